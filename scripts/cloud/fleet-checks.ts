@@ -1,10 +1,10 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { ALLOWED } from '../../functions/src/connectors/firestore/client.ts';
-import { SHARDS } from '../../functions/src/platform/digest.ts';
 import { collection } from '../../functions/src/platform/firestore.ts';
 import { secretId } from '../../functions/src/platform/secrets.ts';
 import type { Action } from '../../functions/src/protocol/action.ts';
+import { SHARDS } from '../../functions/src/protocol/addresses.ts';
 import { isObject } from '../../functions/src/protocol/json.ts';
 import { MINUTE, SECOND } from '../../functions/src/protocol/limits.ts';
 import { currentSetup, type FleetSetup, readFleet } from '../../functions/src/registry/configs.ts';

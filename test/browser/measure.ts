@@ -1,6 +1,7 @@
 // `node scripts/bootstrap.js test/browser/measure.ts`: how long a long run and a large fleet take to open.
-import { SHARDS } from '../../functions/src/platform/digest.ts';
+
 import { chunks } from '../../functions/src/platform/firestore.ts';
+import { SHARDS } from '../../functions/src/protocol/addresses.ts';
 import { admitLocalOperator, LOCAL_OPERATOR, serveDashboard } from '../../scripts/launcher/dashboard.ts';
 import { runCommand } from '../../scripts/launcher/lifetime.ts';
 import { Receiver } from '../../scripts/stack/receiver.ts';

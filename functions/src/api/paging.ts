@@ -1,6 +1,6 @@
 import { FieldPath, type Query } from '@google-cloud/firestore';
 import { z } from 'zod';
-import { SHARDS } from '../platform/digest.ts';
+import { SHARDS } from '../protocol/addresses.ts';
 import { PalinodeError } from '../protocol/errors.ts';
 
 export interface PageWanted {

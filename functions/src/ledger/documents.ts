@@ -1,6 +1,7 @@
 import type { CollectionReference } from '@google-cloud/firestore';
-import { collection, document, documentId, firestore, type Ref } from '../platform/firestore.ts';
+import { collection, document, firestore, type Ref } from '../platform/firestore.ts';
 import type { Action } from '../protocol/action.ts';
+import { documentId } from '../protocol/addresses.ts';
 import type { Signed, StoredEntry, StoredPayload } from '../protocol/entry.ts';
 import type {
   AgentState,

@@ -26,8 +26,6 @@ export function partyKey(party: string): string {
   return derivedId('party', normaliseParty(party).toWellFormed());
 }
 
-export { SHARDS };
-
 /**
  * A query names at most 30 shards. The two times that change several times an action, a run's `changedAt`
  * and an action's `dueAt`, need more, so they are indexed behind a lane as well, and read a lane at a time.

@@ -9,8 +9,6 @@ import {
 import { documentId } from '../protocol/addresses.ts';
 import { projectId } from './environment.ts';
 
-export { documentId };
-
 export type Ref<T> = DocumentReference<T>;
 
 let client: Firestore | undefined;

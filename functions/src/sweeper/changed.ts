@@ -1,6 +1,7 @@
 import { FieldPath, type QueryDocumentSnapshot, type Timestamp } from '@google-cloud/firestore';
 import { all } from '../ledger/documents.ts';
-import { LANES, SHARDS } from '../platform/digest.ts';
+import { LANES } from '../platform/digest.ts';
+import { SHARDS } from '../protocol/addresses.ts';
 import type { Run } from '../protocol/records.ts';
 
 export interface Cursor {

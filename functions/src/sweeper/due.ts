@@ -2,9 +2,10 @@ import type { Query } from '@google-cloud/firestore';
 import { actionIn, record } from '../ledger/actions.ts';
 import { change } from '../ledger/change.ts';
 import { ref } from '../ledger/documents.ts';
-import { LANES, SHARDS } from '../platform/digest.ts';
+import { LANES } from '../platform/digest.ts';
 import { collection } from '../platform/firestore.ts';
 import type { Action } from '../protocol/action.ts';
+import { SHARDS } from '../protocol/addresses.ts';
 import { currentSetup } from '../registry/configs.ts';
 
 /** Anything that can fall due. */

@@ -1,8 +1,8 @@
 import pLimit from 'p-limit';
 import { all, ref } from '../ledger/documents.ts';
-import { SHARDS } from '../platform/digest.ts';
 import { queryAll } from '../platform/firestore.ts';
 import { wakeAt } from '../platform/tasks.ts';
+import { SHARDS } from '../protocol/addresses.ts';
 import { changeReversal } from '../regret/store.ts';
 import { isDue, makeDue } from '../warden/holds.ts';
 
