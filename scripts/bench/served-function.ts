@@ -52,7 +52,7 @@ export class ServedFunction {
 
   async peakMegabytes(): Promise<number> {
     this.#child.send('usage');
-    return ((await this.#message<NodeJS.ResourceUsage>()).maxRSS * 1024) / 1e6;
+    return ((await this.#message<number>()) * 1024) / 1e6;
   }
 
   async stop(): Promise<void> {
