@@ -3,6 +3,7 @@ import { bodyJson, bodyText, type HttpHandler, type HttpRequest, serve } from '.
 import { keyring } from '../platform/keyring.ts';
 import { annotate } from '../platform/telemetry.ts';
 import { PalinodeError, parseOrRefuse } from '../protocol/errors.ts';
+import { parseJson } from '../protocol/json.ts';
 import { LIMITS } from '../protocol/limits.ts';
 import { ROUTES, type Route, type RouteName } from '../protocol/routes.ts';
 import { Label } from '../protocol/words.ts';
@@ -52,7 +53,7 @@ export const api: HttpHandler = serve('api', async (request, response) => {
   annotate({ route: name });
   if (route.roles === 'public') return PUBLIC[name as PublicName]();
   const caller = await authenticate(request, route.roles);
-  const input = parseOrRefuse(route.input, inputOf(name, route, request, query.join('?')));
+  const input = parseOrRefuse(route.input, await inputOf(name, route, request, query.join('?')));
   const handle = HANDLERS[name as Exclude<RouteName, PublicName>] as (
     call: Omit<ApiCall<RouteName>, 'input'> & { input: unknown },
   ) => Promise<unknown>;
@@ -91,10 +92,15 @@ function idOf(segment: string | undefined): string {
   }
 }
 
-function inputOf(name: RouteName, { method }: Route, request: HttpRequest, query: string): unknown {
+async function inputOf(
+  name: RouteName,
+  { method }: Route,
+  request: HttpRequest,
+  query: string,
+): Promise<unknown> {
   if (method === 'GET' || method === 'DELETE') return Object.fromEntries(new URLSearchParams(query));
   if (name !== 'putConfig') return bodyJson(request);
-  const text = bodyText(request, 2 * LIMITS.storedBytes);
+  const text = await bodyText(request, 2 * LIMITS.storedBytes);
   // JSON is YAML too, but its own parser is a hundred times faster.
-  return /^\s*\{\s*["}]/.test(text) ? bodyJson(request) : parseConfigText(text);
+  return /^\s*\{\s*["}]/.test(text) ? parseJson(text) : parseConfigText(text);
 }

@@ -1,4 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { Readable } from 'node:stream';
+import readBody, { type RawBodyError } from 'raw-body';
 import { ERROR_STATUS, PalinodeError } from '../protocol/errors.ts';
 import { type Json, parseJson } from '../protocol/json.ts';
 import { LIMITS } from '../protocol/limits.ts';
@@ -58,14 +60,27 @@ function send(response: ServerResponse, status: number, reply: unknown): void {
   response.end(JSON.stringify(reply));
 }
 
-export function bodyText({ rawBody }: HttpRequest, maxBytes: number = LIMITS.requestBytes): string {
-  if (rawBody && rawBody.length > maxBytes) {
-    throw new PalinodeError('too_large', `The body is larger than the limit of ${maxBytes} bytes.`);
+/** Decodes the body as it arrives, so its bytes are never held whole, and stops at the limit. */
+export async function bodyText(
+  request: HttpRequest,
+  maxBytes: number = LIMITS.requestBytes,
+): Promise<string> {
+  if ((request.headers['content-encoding'] ?? 'identity') !== 'identity') {
+    throw new PalinodeError('invalid_request', 'Send the body uncompressed, with no Content-Encoding.');
   }
-  return new TextDecoder().decode(rawBody);
+  // Under a debugger, the Functions emulator has read it already.
+  const stream = request.rawBody ? Readable.from([request.rawBody]) : request;
+  const options = { encoding: true, limit: maxBytes, length: request.headers['content-length'] } as const;
+  return readBody(stream, options).catch(({ type }: RawBodyError) => {
+    // Unless the rest is taken, a caller that is still sending may never read the answer.
+    request.resume();
+    throw type === 'entity.too.large'
+      ? new PalinodeError('too_large', `The body is larger than the limit of ${maxBytes} bytes.`)
+      : new PalinodeError('invalid_request', 'The body did not arrive whole.');
+  });
 }
 
 /** An empty body is an empty object. */
-export function bodyJson(request: HttpRequest, maxBytes?: number, lossy?: 'keep'): Json {
-  return parseJson(bodyText(request, maxBytes) || '{}', lossy);
+export async function bodyJson(request: HttpRequest, maxBytes?: number, lossy?: 'keep'): Promise<Json> {
+  return parseJson((await bodyText(request, maxBytes)) || '{}', lossy);
 }

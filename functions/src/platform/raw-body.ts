@@ -4,12 +4,12 @@ import type { IncomingMessage } from 'node:http';
 export const READS_RAW_BODY = ['classify', 'intercept', 'receipt', 'execute', 'screen', 'api', 'a2a'];
 
 /**
- * The Functions runtime parses a JSON body before the function sees it. It answers a malformed one
- * itself, with a page that names no cause, and logs part of the body. Relabelled, the bytes arrive
- * untouched, and are parsed once.
+ * The Functions runtime inflates, holds and parses up to a gigabyte of body before the function sees who
+ * sent it. It answers a malformed one itself, with a page that names no cause, and logs part of it.
+ * A body with no type it leaves unread.
  */
 export function leaveBodyRaw(request: IncomingMessage): void {
-  request.headers['content-type'] = 'application/octet-stream';
+  delete request.headers['content-type'];
 }
 
 export function leaveBodiesRaw(): void {

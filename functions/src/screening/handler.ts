@@ -16,9 +16,7 @@ const REQUEST_BYTES = 2 * LIMITS.documentBytes;
 
 export const screen = servePost('screen', async (http): Promise<ScreenReply> => {
   const caller = await authenticate(http, ['agent', 'operator']);
-  const request = parseOrRefuse(ScreenRequest, bodyJson(http, REQUEST_BYTES));
-  // The request would otherwise keep its copy of the document for as long as the model takes.
-  Object.assign(http, { rawBody: undefined, body: undefined });
+  const request = parseOrRefuse(ScreenRequest, await bodyJson(http, REQUEST_BYTES));
   const content = contentOf(request);
   const examined = await examine(caller, caller.setup.config, content);
   return record(caller, request, examined, digestOf(content));

@@ -6,11 +6,11 @@ import { executeCall, interceptCall } from './gate.ts';
 import { takeReceipt } from './receipt.ts';
 
 export const intercept: HttpHandler = servePost('intercept', async (request) =>
-  interceptCall(await authenticateAgent(request), parseOrRefuse(InterceptRequest, bodyJson(request))),
+  interceptCall(await authenticateAgent(request), parseOrRefuse(InterceptRequest, await bodyJson(request))),
 );
 
 export const execute: HttpHandler = servePost('execute', async (request) =>
-  executeCall(await authenticateAgent(request), parseOrRefuse(ExecuteRequest, bodyJson(request))),
+  executeCall(await authenticateAgent(request), parseOrRefuse(ExecuteRequest, await bodyJson(request))),
 );
 
 /** The call has already happened, so a receipt is refused neither for its size nor for a long number. */
@@ -18,6 +18,6 @@ export const receipt: HttpHandler = servePost('receipt', async (request) => {
   const caller = await authenticateAgent(request);
   return takeReceipt(
     caller,
-    parseOrRefuse(ReceiptRequest, bodyJson(request, Number.POSITIVE_INFINITY, 'keep')),
+    parseOrRefuse(ReceiptRequest, await bodyJson(request, Number.POSITIVE_INFINITY, 'keep')),
   );
 });

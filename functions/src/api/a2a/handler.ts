@@ -35,7 +35,7 @@ function sendCard(request: HttpRequest, response: ServerResponse): Promise<void>
 /** The body is parsed here and not by the SDK, so that limits hold and no number is rounded. */
 const rpc = servePost('a2a', async (request) => {
   const caller = await authenticate(request, ['agent']);
-  const body = bodyJson(request);
+  const body = await bodyJson(request);
   if (!isObject(body)) throw new PalinodeError('invalid_request', 'The body must be one JSON-RPC request.');
   if (deeperThan(body, LIMITS.depth + ENVELOPE_DEPTH)) {
     throw new PalinodeError('too_deep', `args: nested more than the limit of ${LIMITS.depth} levels`);

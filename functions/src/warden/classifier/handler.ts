@@ -10,7 +10,7 @@ import { classifyByRules, type RuleAnswer, replyOf } from './rules.ts';
 /** Advice only: the Warden goes by the manifest, and denies a tool that has none. */
 export const classify = servePost('classify', async (http): Promise<ClassifyReply> => {
   const caller = await authenticate(http, ['agent', 'operator']);
-  const request = parseOrRefuse(ClassifyRequest, bodyJson(http, undefined, 'keep'));
+  const request = parseOrRefuse(ClassifyRequest, await bodyJson(http, undefined, 'keep'));
   const manifest = caller.setup.tools.get(request.tool);
   if (manifest) return classifyByManifest(manifest);
   const rules = classifyByRules(request);
