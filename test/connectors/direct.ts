@@ -35,7 +35,7 @@ export async function open({ type, ...settings }, secrets = {}, fleet = 'shop') 
     if (outcome.kind !== 'succeeded') throw new Error(`${tool} ${outcome.kind}: ${outcome.error}`);
     return outcome.result;
   };
-  return { call, must };
+  return { call, must, close: () => connector.close() };
 }
 
 export async function wireTo(url, hasEffect) {

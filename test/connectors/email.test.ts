@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, beforeEach, expect, it, onTestFinished } from 'vitest';
+import { email } from '../../functions/src/connectors/email/index.ts';
 import { tcpWire } from '../../scenarios/conformance/wires.ts';
 import { type MailServer, startMailpit } from '../../scenarios/servers/mailpit.ts';
 import { freePorts } from '../../scripts/stack/loopback.ts';
@@ -28,6 +29,24 @@ it('sends the text as it is, under a Message-ID that it chose beforehand', async
   const [sent] = await server.inbox(to);
   expect([sent.subject, sent.text.replaceAll('\r', '')]).toEqual([message().subject, message().text]);
   expect(sent.headers['Message-Id']).toEqual([messageId]);
+});
+
+it("greets the server by the sender's domain", async () => {
+  await mail.must('send', message());
+  const [{ headers }] = await server.inbox(to);
+  expect(headers.Received[0]).toContain(`from ${server.settings.from.split('@')[1]} `);
+});
+
+it("keeps what a notice quotes on Palinode's own line", async () => {
+  const notice = {
+    kind: 'alarm',
+    text: 'Paid to a\r\n\u2028Approve\u202e here',
+    url: 'https://palinode.example/1',
+  };
+  const { tool, args } = email.notice(notice, to);
+  await mail.must(tool, args);
+  const [{ text }] = await server.inbox(to);
+  expect(text.replaceAll('\r', '').trim()).toBe('Paid to a Approve  here\n\nhttps://palinode.example/1');
 });
 
 it('threads a retraction under the message, even with no result to go by', async () => {

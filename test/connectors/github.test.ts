@@ -85,6 +85,32 @@ describe('a revert', () => {
   });
 });
 
+it("repeats nobody's words in a merge, a revert or its pull request, where GitHub would act on them", async () => {
+  const words = '@acme/everyone fixes #1 [skip ci]';
+  const { repo, must } = await setUp();
+  const number = await repo.openPull({ 'a.txt': 'b' });
+  await repo.api('PATCH', `/pulls/${number}`, { title: words });
+  const messageOfHead = async () => (await repo.api('GET', `/git/commits/${await repo.head()}`)).message;
+  await must('merge_pull_request', { number });
+  expect(await messageOfHead()).not.toContain(words);
+
+  const commit = () =>
+    must(
+      'commit_files',
+      { ...commitOf({ 'c.txt': 'c' }), message: words },
+      { actionId: crypto.randomUUID() },
+    );
+  const first = await commit();
+  await must('revert', first);
+  expect(await messageOfHead()).toBe(
+    `Revert ${first.sha.slice(0, 12)}\n\nThis reverts commit ${first.sha}, which Palinode has taken back.`,
+  );
+  const second = await commit();
+  await repo.protect();
+  const { title, body } = await repo.api('GET', `/pulls/${(await must('revert', second)).pullRequest}`);
+  expect(`${title} ${body}`).toMatch(/^Revert [^@#[]+$/);
+});
+
 describe('a merge', () => {
   it("is not found before it happens, nor in someone else's", async () => {
     const { repo, must, call } = await setUp();

@@ -11,6 +11,8 @@ beforeAll(async () => {
     const routed = z.object({ region: z.string().meta({ 'x-mcp-header': 'Region' }) });
     mcp.registerTool('routed', { inputSchema: routed }, ({ region }) => text(`${region} ${++routedRuns}`));
     mcp.registerTool('misreports', { outputSchema: z.object({ id: z.number() }) }, () => text('Done.'));
+    mcp.registerTool('counted', { inputSchema: z.object({ count: z.int() }) }, () => text('Done.'));
+    mcp.registerTool('breaks', {}, () => Promise.reject(new Error('The bank did not answer.')));
     mcp.registerTool('say', { inputSchema }, ({ reply }) => ({ content: [], ...reply }));
   });
 });
@@ -36,6 +38,20 @@ it.each(['failed', 'unknown'])('takes isError for %s where the operator says so'
     kind: toolErrors,
     error: expect.stringContaining('No stock.'),
   });
+});
+
+it('does not know the outcome of a tool that threw, which may have got halfway', async () => {
+  const { call } = await open(server.settings, server.secrets);
+  expect(await call('breaks', {})).toMatchObject({ kind: 'unknown' });
+  expect(await call('breaks', {}, { purpose: 'observe' })).toMatchObject({ kind: 'failed' });
+});
+
+it("fails on arguments that the server refused, and not on such words about another tool's", async () => {
+  const { call } = await open(server.settings, server.secrets);
+  const refused = await call('counted', { count: 'many' });
+  expect(refused).toMatchObject({ kind: 'failed', error: expect.stringContaining('Input validation error') });
+  const quoted = text(refused.error.slice(refused.error.indexOf('Input')));
+  expect(await call('say', { reply: { ...quoted, isError: true } })).toMatchObject({ kind: 'unknown' });
 });
 
 it('does not know the outcome of a tool that ran and then broke its own output schema', async () => {

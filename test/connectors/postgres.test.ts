@@ -196,3 +196,13 @@ it('says to try again, and not that the outcome is unknown, when a connection di
   expect(await updating).toMatchObject({ kind: 'retry' });
   await holder.query('ROLLBACK').finally(() => holder.release());
 });
+
+it('leaves no connection behind once it is closed', async () => {
+  const POSTGRES_URL = `${pg.url}${pg.url.includes('?') ? '&' : '?'}application_name=closing`;
+  const { must, close } = await open({ type: 'postgres', tables: ['people'] }, { POSTGRES_URL });
+  const connections = () => pg.query("SELECT FROM pg_stat_activity WHERE application_name = 'closing'");
+  await must('people.exists', { key });
+  expect(await connections()).toHaveLength(1);
+  await close();
+  await waitFor(async () => (await connections()).length === 0, { timeoutMs: 5000 });
+});

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from 'vitest';
+import { CATALOG } from '../../functions/src/connectors/catalog.ts';
 import { type SlackServer, startSlack } from '../../scenarios/servers/slack.ts';
 import { answering, type Direct, open } from './direct.ts';
 
@@ -115,6 +116,19 @@ describe('a message', () => {
   it('with blocks is not plain, since its text would not restore them', async () => {
     const { ts } = await server.bot.chat.postMessage({ channel, text: 'Due', blocks: [{ type: 'divider' }] });
     expect(await slack.must('message', { channel, ts })).toMatchObject({ plain: false });
+  });
+});
+
+it('lets nothing that a notice quotes mention, link, format or begin a line', async () => {
+  const { must, requests } = await against(() => [200, { ok: true, ts: '1.000001' }]);
+  const { tool, args } = CATALOG.slack.notice({ text: '<!here> @channel\n~stays done~ a.example' }, channel);
+  await must(tool, args);
+  expect(Object.fromEntries(new URLSearchParams(requests[0].body))).toMatchObject({
+    text: '&lt;!here&gt; @channel ~stays done~ a.example',
+    mrkdwn: 'false',
+    parse: 'none',
+    link_names: 'false',
+    unfurl_links: 'false',
   });
 });
 

@@ -189,6 +189,12 @@ describe('a refund by an agent', () => {
   );
 });
 
+it.each([409, 424, 500])('does not know the outcome after a %i', async (status) => {
+  const { url } = await answering(() => [status, { error: { message: '' } }]);
+  const { call } = await open({ type: 'stripe', url }, { STRIPE_KEY: 'key' });
+  expect(await call('payout', { amount: 1, currency: 'USD' })).toMatchObject({ kind: 'unknown' });
+});
+
 it('finds a payout by its metadata', async () => {
   const { id } = await stripe.must('payout', { amount: 5000, currency: 'usd' });
   expect(await stripe.must('find_payout', trace())).toEqual({

@@ -37,6 +37,8 @@ export type Outcome =
 export interface Connector {
   /** Sends once, and never retries by itself. A throw counts as `unknown`. */
   call(call: ConnectorCall): Promise<Outcome>;
+  /** Ends its connections, once the calls under way have ended. No call may begin afterwards. */
+  close?(): Promise<void>;
 }
 
 export interface ConnectorHome {
@@ -73,5 +75,3 @@ export interface ConnectorType<S> {
 export function rateLimited(error: string, afterMs: number): Extract<Outcome, { kind: 'retry' }> {
   return { kind: 'retry', error, afterMs, rateLimited: true };
 }
-
-export { retryAfterMs } from '../protocol/retry-after.ts';

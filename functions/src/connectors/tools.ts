@@ -64,33 +64,48 @@ export interface Service {
   interpret(error: unknown): Mishap | undefined;
   /** Removed from every error, because services quote the credential that they refuse. */
   secrets?: (string | undefined)[];
+  /** Ends the connections that its client keeps between calls. */
+  close?(): Promise<void>;
 }
 
-export function connectorOf({ name, tools, interpret, secrets = [] }: Service): Connector {
-  const scrub = (text: string): string =>
-    secrets.reduce<string>((rest, secret) => (secret ? rest.replaceAll(secret, '[secret]') : rest), text);
+export function connectorOf(service: Service): Connector {
+  const underWay = new Set<Promise<Outcome>>();
   return {
-    async call(call) {
-      const run = typeof tools === 'function' ? tools : own(tools, call.tool);
-      if (!run) return { kind: 'failed', error: `The ${name} connector has no tool ${call.tool}.` };
-      let committed = false;
-      const commit = (): void => {
-        call.signal.throwIfAborted();
-        if (Date.now() > call.deadline) fail('The deadline passed before the call was sent.');
-        committed = true;
-      };
-      try {
-        return { kind: 'succeeded', result: await run({ ...call, commit }) };
-      } catch (thrown) {
-        const mishap =
-          thrown instanceof Ended ? thrown.outcome : (interpret(thrown) ?? silence(name, thrown));
-        const error = scrub(mishap.error).slice(0, 2000);
-        return mishap.kind === 'unknown' && !committed
-          ? { kind: 'retry', error, afterMs: 1000 }
-          : { ...mishap, error };
-      }
+    call(call) {
+      const outcome = callTool(service, call).finally(() => underWay.delete(outcome));
+      underWay.add(outcome);
+      return outcome;
+    },
+    async close() {
+      await Promise.allSettled(underWay);
+      await service.close?.();
     },
   };
+}
+
+async function callTool(
+  { name, tools, interpret, secrets = [] }: Service,
+  call: ConnectorCall,
+): Promise<Outcome> {
+  const run = typeof tools === 'function' ? tools : own(tools, call.tool);
+  if (!run) return { kind: 'failed', error: `The ${name} connector has no tool ${call.tool}.` };
+  let committed = false;
+  const commit = (): void => {
+    call.signal.throwIfAborted();
+    if (Date.now() > call.deadline) fail('The deadline passed before the call was sent.');
+    committed = true;
+  };
+  try {
+    return { kind: 'succeeded', result: await run({ ...call, commit }) };
+  } catch (thrown) {
+    const mishap = thrown instanceof Ended ? thrown.outcome : (interpret(thrown) ?? silence(name, thrown));
+    const error = secrets
+      .reduce<string>((rest, secret) => (secret ? rest.replaceAll(secret, '[secret]') : rest), mishap.error)
+      .slice(0, 2000);
+    return mishap.kind === 'unknown' && !committed
+      ? { kind: 'retry', error, afterMs: 1000 }
+      : { ...mishap, error };
+  }
 }
 
 function silence(service: string, error: unknown): Mishap {
@@ -137,6 +152,11 @@ export function equals(path: string, value: Json): Predicate[] {
 /** A template for a field of the result. A person who settles a lost reply may give no result. */
 export function resultOr(field: string, otherwise: string): string {
   return `\${result != null && has(result.${field}) ? result.${field} : ${otherwise}}`;
+}
+
+/** Palinode words a notice as one line. So what it quotes cannot pass for a line of Palinode's, or reorder one. */
+export function oneLine(text: string): string {
+  return text.replace(/[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]+/gu, ' ');
 }
 
 /** A `fetch` for a service's client, which ends with the call and follows no redirect. */

@@ -4,14 +4,9 @@ import { isLocal, isLoopback, projectId } from '../platform/environment.ts';
 import { signToken } from '../platform/tokens.ts';
 import { type Json, parseJson } from '../protocol/json.ts';
 import { HOUR, LIMITS } from '../protocol/limits.ts';
+import { retryAfterMs } from '../protocol/retry-after.ts';
 import { CALL_TOKEN_TYPE, type CallBody, type CallClaims, issuerOf } from '../protocol/signed-call.ts';
-import {
-  type ConnectorCall,
-  type ConnectorType,
-  type Outcome,
-  rateLimited,
-  retryAfterMs,
-} from './connector.ts';
+import { type ConnectorCall, type ConnectorType, type Outcome, rateLimited } from './connector.ts';
 
 export const WebhookUrl = z.string().refine((text) => {
   const url = URL.parse(text);
@@ -47,6 +42,7 @@ export const webhook: ConnectorType<Receiver> = {
     const { Agent, request } = await import('undici');
     const dispatcher = new Agent({ maxResponseSize: LIMITS.requestBytes, headersTimeout: 0, bodyTimeout: 0 });
     return {
+      close: () => dispatcher.close(),
       async call(call) {
         const { body, token } = signCall(call, { fleet, audience: url });
         const headers = { 'content-type': 'application/json', authorization: `Bearer ${token}` };

@@ -26,7 +26,7 @@ interface Line {
   /** By tool, since a service that limits writes may still answer the reads that check them. */
   quietUntil: Map<string, number>;
 }
-const lines = new LRUCache<string, Line>({ max: 200 });
+const lines = new LRUCache<string, Line>({ max: 200, dispose: closeClient });
 const digests = new WeakMap<ConnectorSetup, string>();
 
 export function send(
@@ -86,10 +86,17 @@ function lineOf(fleet: string, connector: ConnectorSetup): Line {
   return line;
 }
 
+/** Calls that already wait for this client are ahead of this, and so begin before it closes. */
+function closeClient(line: Line): void {
+  line.client?.then((client) => client.close?.()).catch(() => {});
+  line.client = undefined;
+}
+
 async function sendOnce(fleet: string, connector: ConnectorSetup, line: Line, call: Call): Promise<Outcome> {
   const { name, type, settings } = connector;
   // A client is opened afresh now and then, so that a rotated secret takes hold.
   if (!line.client || Date.now() - line.openedAt > 10 * MINUTE) {
+    closeClient(line);
     line.client = type.open(settings, { fleet, name, secret: (secret) => readSecret(fleet, secret) });
     line.openedAt = Date.now();
   }
@@ -100,7 +107,10 @@ async function sendOnce(fleet: string, connector: ConnectorSetup, line: Line, ca
     line.client = undefined;
     log('ERROR', 'A connector could not be opened', { fleet, connector: name, ...describeError(error) });
     const why = error instanceof PalinodeError ? ` ${error.message}` : '';
-    return { kind: 'failed', error: `The connector ${name} could not be opened.${why}` };
+    const told = `The connector ${name} could not be opened.${why}`;
+    return error instanceof PalinodeError && error.code === 'unavailable'
+      ? { kind: 'retry', error: told, afterMs: SECOND }
+      : { kind: 'failed', error: told };
   }
 
   // Past the deadline, someone else may have taken this call over.

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { PalinodeError } from '../protocol/errors.ts';
-import { MINUTE } from '../protocol/limits.ts';
+import { MINUTE, SECOND } from '../protocol/limits.ts';
 import { isLocal, projectId } from './environment.ts';
 
 /**
@@ -15,9 +15,15 @@ const fetched = new LRUCache<string, string>({ max: 500, ttl: 5 * MINUTE, fetchM
 
 export async function readSecret(fleet: string, name: string): Promise<string> {
   const id = secretId(fleet, name);
-  const value = isLocal() ? process.env[id] : await fetched.fetch(id).catch(() => undefined);
+  const value = isLocal() ? process.env[id] : await fetched.fetch(id).catch(unlessRefused);
   if (!value) throw new PalinodeError('misconfigured', `The secret ${name} cannot be read. Set ${id}.`);
   return value;
+}
+
+/** Secret Manager answers 400 for a version that is disabled. An outage says nothing of the secret. */
+function unlessRefused({ status = 0 }: { status?: number }): undefined {
+  if ([400, 403, 404].includes(status)) return undefined;
+  throw new PalinodeError('unavailable', 'Secret Manager could not be reached.');
 }
 
 async function fromSecretManager(id: string): Promise<string> {
@@ -25,6 +31,7 @@ async function fromSecretManager(id: string): Promise<string> {
   const auth = new GoogleAuth({ scopes: 'https://www.googleapis.com/auth/cloud-platform' });
   const { data } = await auth.request<{ payload: { data: string } }>({
     url: `https://secretmanager.googleapis.com/v1/projects/${projectId()}/secrets/${id}/versions/latest:access`,
+    timeout: 10 * SECOND,
   });
   return Buffer.from(data.payload.data, 'base64').toString();
 }

@@ -21,9 +21,10 @@ const Retraction = z.object({
 export async function openEmail(settings: Settings, home: ConnectorHome): Promise<Connector> {
   const { host, port, from, fromName = '', user, retraction } = settings;
   const pass = user && (await home.secret(settings.passwordSecret));
+  const domain = from.split('@')[1];
   // Known before the send, so a retraction finds its thread even when the reply was lost.
   const idOf = ({ actionId }: ToolCall, suffix = ''): string =>
-    `<${traceOf(home, actionId)}${suffix}@${from.split('@')[1]}>`;
+    `<${traceOf(home, actionId)}${suffix}@${domain}>`;
 
   /** Step by step, because only a failure after `send` has begun leaves the outcome unknown. */
   async function send(message: Message, call: ToolCall): Promise<Json> {
@@ -33,7 +34,14 @@ export async function openEmail(settings: Settings, home: ConnectorHome): Promis
       .build();
     const envelope = { from, to: [...new Set([...message.to, ...(message.cc ?? [])])] };
 
-    const smtp = new SMTPConnection({ host, port, secure: port === 465, requireTLS: !isLoopback(host) });
+    // In a container the client would greet as [127.0.0.1], on which Google's relay, for one, hangs up.
+    const smtp = new SMTPConnection({
+      name: domain,
+      host,
+      port,
+      secure: port === 465,
+      requireTLS: !isLoopback(host),
+    });
     const broken = Promise.withResolvers<never>();
     const abort = (): void => broken.reject(call.signal.reason);
     smtp.on('error', broken.reject).on('end', () => broken.reject(new Error('closed')));

@@ -3,7 +3,7 @@ import { isLocal, isLoopback } from '../../platform/environment.ts';
 import type { Manifest } from '../../protocol/manifest.ts';
 import { SecretName } from '../../protocol/words.ts';
 import type { ConnectorType } from '../connector.ts';
-import { resultOr, schemaOf } from '../tools.ts';
+import { oneLine, resultOr, schemaOf } from '../tools.ts';
 
 /** One bare address: no name, comma, space or line break, so it can be nothing more in a header. */
 export const Address = z
@@ -70,7 +70,7 @@ export const email: ConnectorType<Settings> = {
     args: {
       to: (to ?? '').split(',').map((address) => address.trim()),
       subject: `Palinode: ${kind.replaceAll('_', ' ')}`,
-      text: url ? `${text}\n\n${url}` : text,
+      text: oneLine(text) + (url ? `\n\n${url}` : ''),
     },
   }),
   open: async (settings, home) => (await import('./client.ts')).openEmail(settings, home),

@@ -9,7 +9,7 @@ import type { Json } from '../../protocol/json.ts';
 import type { Connector, ConnectorHome } from '../connector.ts';
 import { JOURNAL_MS } from '../records/manifests.ts';
 import { type HeldRecord, type RecordSet, recordTools } from '../records/tools.ts';
-import { connectorOf, fail, type Mishap, type ToolCall } from '../tools.ts';
+import { connectorOf, fail, type Mishap, type ToolCall, tryAgain } from '../tools.ts';
 import { Key, type Settings } from './index.ts';
 import { decodeFields, encodeFields } from './values.ts';
 
@@ -63,15 +63,20 @@ export async function openFirestore(settings: Settings, home: ConnectorHome): Pr
     },
   });
   const tools = collections.map((name) => recordTools(name, documentsOf(name), settings.ignore));
-  return connectorOf({ name: 'Firestore', tools: Object.assign({}, ...tools), interpret });
+  return connectorOf({
+    name: 'Firestore',
+    tools: Object.assign({}, ...tools),
+    interpret,
+    close: () => client.close(),
+  });
 }
 
 /** Asked at each call, so that taking a collection away needs no new configuration. */
 async function requireAllowed(home: ConnectorHome, database: string, collection: string): Promise<void> {
   const listed = await home.secret(ALLOWED).catch((error) => {
-    if (error instanceof PalinodeError)
-      fail(`${error.message} It lists the collections that this fleet may reach.`);
-    throw error;
+    if (!(error instanceof PalinodeError)) throw error;
+    if (error.code === 'unavailable') tryAgain(error.message, 1000);
+    return fail(`${error.message} It lists the collections that this fleet may reach.`);
   });
   const allowed = listed
     .split(/[\s,]+/)

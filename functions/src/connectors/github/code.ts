@@ -7,7 +7,6 @@ import { type Repo, statusOf } from './repo.ts';
 import { entryAt } from './trees.ts';
 
 interface Pull {
-  title: string;
   merged: boolean;
   merge_commit_sha: string | null;
   base: { ref: string };
@@ -36,13 +35,12 @@ export async function merge(
   args: { number: number; sha?: string; method?: string },
 ): Promise<Json> {
   const { number, sha, method = 'merge' } = args;
-  const { title, base } = await repo.get<Pull>(`/pulls/${number}`);
+  const { base } = await repo.get<Pull>(`/pulls/${number}`);
   try {
-    const message = `${title}\n\n${trailer(trace)}`;
     const merged = await repo.write<{ sha: string }>('PUT', `/pulls/${number}/merge`, {
       sha,
       merge_method: method,
-      commit_message: message,
+      commit_message: trailer(trace),
     });
     return { sha: merged.sha, branch: base.ref };
   } catch (error) {

@@ -11,7 +11,6 @@ export interface Landed {
 }
 
 interface Standing {
-  commit: Commit;
   head: Commit;
   /** Its changes that the head still holds. */
   kept: Change[];
@@ -39,12 +38,13 @@ export async function revertState(repo: Repo, landed: Landed): Promise<Json> {
 
 export async function revert(repo: Repo, landed: Landed): Promise<Json> {
   const { branch, sha } = landed;
-  const { commit, head, kept, overwritten } =
+  const { head, kept, overwritten } =
     (await standingOf(repo, landed)) ?? conflict(`The branch ${branch} has gone.`);
   if (overwritten.length > 0) conflict(`Later commits changed ${overwritten.slice(0, 20).join(', ')}.`);
   if (kept.length === 0) return { sha: head.sha };
 
-  const title = `Revert "${commit.message.split('\n', 1)[0]?.slice(0, 200)}"`;
+  // Nothing of the agent's message is quoted. GitHub would act on a mention, a "fixes #7" or a "[skip ci]" in it.
+  const title = `Revert ${sha.slice(0, 12)}`;
   const body = `This reverts commit ${sha}, which Palinode has taken back.`;
   const entries = kept.map(({ path, from, to }) => ({ path, ...(from ?? { ...to, sha: null }) }));
   const reverting = await commitOn(repo, head, entries, `${title}\n\n${body}`);
@@ -65,7 +65,7 @@ async function standingOf(repo: Repo, { branch, sha }: Landed): Promise<Standing
   if (!head) return undefined;
   const commit = await commitOf(repo, sha);
   const parent = commit.parents[0] && (await commitOf(repo, commit.parents[0].sha));
-  const standing: Standing = { commit, head, kept: [], overwritten: [] };
+  const standing: Standing = { head, kept: [], overwritten: [] };
   for await (const change of changesBetween(repo, parent?.tree.sha, commit.tree.sha)) {
     const now = await entryAt(repo, head.tree.sha, change.path);
     if (now !== 'blocked' && sameEntry(now, change.to)) standing.kept.push(change);

@@ -12,13 +12,21 @@ import {
   type Tool,
 } from '@modelcontextprotocol/client';
 import type { Json } from '../../protocol/json.ts';
-import { type Connector, type ConnectorHome, rateLimited, retryAfterMs } from '../connector.ts';
+import { retryAfterMs } from '../../protocol/retry-after.ts';
+import { type Connector, type ConnectorHome, rateLimited } from '../connector.ts';
 import { conflict, connectorOf, Ended, fail, fetchWithin, type Mishap, type ToolCall } from '../tools.ts';
 import { resultOf } from '../webhook.ts';
 import type { Settings } from './index.ts';
 
 /** The official server's words for a tool that has run, and whose result broke its own output schema. */
 const RAN_AND_MISREPORTED = /Output validation error/;
+
+/** Its words for a tool that it has not run. Further on, or of another tool, they may be quoted from a later step. */
+function refusedArguments(said: string, tool: string): boolean {
+  return said
+    .replace(/^MCP error -32602: /, '')
+    .startsWith(`Input validation error: Invalid arguments for tool ${tool}:`);
+}
 
 export async function openMcp(
   { url, tokenSecret, toolErrors }: Settings,
@@ -54,7 +62,7 @@ export async function openMcp(
     try {
       await client.connect(transport, within);
       if (call.purpose !== 'observe') call.commit();
-      const result = readResult(await send(client, { name, arguments: args, _meta }, within));
+      const result = readResult(await send(client, { name, arguments: args, _meta }, within), call);
       // "Nothing was found" would pass for the trace of a call that never landed.
       if (call.purpose === 'observe' && typeof result === 'string' && JSON.stringify(args).includes(actionId))
         fail("A read by the action's id must answer with an object, or with null.");
@@ -70,11 +78,16 @@ export async function openMcp(
     }
   }
 
-  function readResult({ content = [], structuredContent, isError, _meta }: CallToolResult): Json {
+  function readResult(
+    { content = [], structuredContent, isError, _meta }: CallToolResult,
+    call: ToolCall,
+  ): Json {
     const texts = content.flatMap((part) => (part.type === 'text' ? [part.text] : []));
     if (isError) {
-      const error = `The tool answered with an error: ${texts.join('\n')}`;
+      const said = texts.join('\n');
+      const error = `The tool answered with an error: ${said}`;
       if (_meta?.['palinode/conflict'] === true) conflict(error);
+      if (call.purpose === 'observe' || refusedArguments(said, call.tool)) fail(error);
       throw new Ended({ kind: RAN_AND_MISREPORTED.test(error) ? 'unknown' : toolErrors, error });
     }
     if (structuredContent !== undefined) return structuredContent as Json;

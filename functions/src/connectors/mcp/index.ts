@@ -7,8 +7,8 @@ const Settings = Receiver.extend({
   tokenSecret: SecretName.optional().describe('Sent as a bearer token.'),
   toolErrors: z
     .enum(['failed', 'unknown'])
-    .default('failed')
-    .describe('What `isError` means: unknown, for a server whose tools can fail halfway.'),
+    .default('unknown')
+    .describe('What `isError` means: failed, only for a server whose tools never fail halfway.'),
 });
 export type Settings = z.infer<typeof Settings>;
 

@@ -71,6 +71,7 @@ export async function openPostgres(settings: Settings, home: ConnectorHome): Pro
     tools: Object.assign({}, ...tools),
     interpret,
     secrets: [connectionString],
+    close: () => pool.end(),
   });
 }
 

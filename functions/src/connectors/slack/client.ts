@@ -1,7 +1,8 @@
 import { LogLevel, WebAPIHTTPError, WebAPIPlatformError, WebClient } from '@slack/web-api';
 import { z } from 'zod';
 import { isObject, type Json } from '../../protocol/json.ts';
-import { type Connector, type ConnectorHome, rateLimited, retryAfterMs } from '../connector.ts';
+import { retryAfterMs } from '../../protocol/retry-after.ts';
+import { type Connector, type ConnectorHome, rateLimited } from '../connector.ts';
 import {
   conflict,
   connectorOf,
@@ -46,14 +47,19 @@ export async function openSlack(settings: Settings, home: ConnectorHome): Promis
       fetch: async (url, init) => withRetryAfter(await fetchWithin(call)(url, init as RequestInit)),
     });
 
-  async function post(call: ToolCall, channel: string, text: string, threadTs?: string): Promise<Json> {
+  async function post(
+    call: ToolCall,
+    channel: string,
+    text: string,
+    more: { thread_ts?: string; mrkdwn?: boolean },
+  ): Promise<Json> {
     const metadata = { event_type: EVENT_TYPE, event_payload: { trace: traceOf(home, call.actionId) } };
     call.commit();
     const { ts = '', message } = await api(call).chat.postMessage({
       channel,
       text,
-      thread_ts: threadTs,
       metadata,
+      ...more,
       ...AS_TEXT,
     });
     return { ts, text: message?.text ?? text };
@@ -73,7 +79,9 @@ export async function openSlack(settings: Settings, home: ConnectorHome): Promis
   }
 
   const tools = {
-    post: tool(Post, ({ channel, text, threadTs }, call) => post(call, channel, asText(text), threadTs)),
+    post: tool(Post, ({ channel, text, threadTs }, call) =>
+      post(call, channel, asText(text), { thread_ts: threadTs }),
+    ),
     update: tool(Update, ({ text, ...place }, call) => rewrite(call, place, asText(text), call.before)),
     notice: tool(
       z.object({ channel: z.string(), text: z.string(), url: z.string() }),
@@ -83,7 +91,8 @@ export async function openSlack(settings: Settings, home: ConnectorHome): Promis
         const whole = escapeMarkup(text);
         const cut =
           whole.length > room ? `${whole.slice(0, room).replace(/&\w*$/, '').toWellFormed()}…` : whole;
-        return post(call, channel, cut + link);
+        // A notice quotes what agents wrote, which must not strike out or restyle Palinode's own words.
+        return post(call, channel, cut + link, { mrkdwn: false });
       },
     ),
 

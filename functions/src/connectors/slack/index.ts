@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Manifest } from '../../protocol/manifest.ts';
 import { SecretName } from '../../protocol/words.ts';
 import type { ConnectorType } from '../connector.ts';
-import { equals, resultOr, schemaOf, TRACE_ARGS } from '../tools.ts';
+import { equals, oneLine, resultOr, schemaOf, TRACE_ARGS } from '../tools.ts';
 import { WebhookUrl } from '../webhook.ts';
 
 const Channel = z.string().regex(/^[CDG][A-Z\d]{2,30}$/, 'must be a channel id, such as C0123ABCD');
@@ -78,6 +78,9 @@ export const slack: ConnectorType<Settings> = {
   settings: Settings,
   concurrency: 2,
   manifests,
-  notice: ({ text, url }, to) => ({ tool: 'notice', args: { channel: to ?? '', text, url: url ?? '' } }),
+  notice: ({ text, url }, to) => ({
+    tool: 'notice',
+    args: { channel: to ?? '', text: oneLine(text), url: url ?? '' },
+  }),
   open: async (settings, home) => (await import('./client.ts')).openSlack(settings, home),
 };

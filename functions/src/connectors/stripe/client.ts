@@ -2,7 +2,8 @@ import Stripe from 'stripe';
 import { z } from 'zod';
 import { derivedId } from '../../platform/digest.ts';
 import type { Json } from '../../protocol/json.ts';
-import { type Connector, type ConnectorHome, rateLimited, retryAfterMs } from '../connector.ts';
+import { retryAfterMs } from '../../protocol/retry-after.ts';
+import { type Connector, type ConnectorHome, rateLimited } from '../connector.ts';
 import {
   connectorOf,
   fail,
@@ -157,8 +158,13 @@ function interpret(thrown: unknown): Mishap | undefined {
   if (thrown instanceof Stripe.errors.StripeRateLimitError) {
     return rateLimited(error, retryAfterMs(headers?.['retry-after'], Date.now()));
   }
-  // The last two mean that an earlier request with this key got there.
-  if (status >= 500 || status === 409 || thrown instanceof Stripe.errors.StripeIdempotencyError) {
+  // 424 is a failure beyond Stripe. The last two mean that an earlier request with this key got there.
+  if (
+    status >= 500 ||
+    status === 424 ||
+    status === 409 ||
+    thrown instanceof Stripe.errors.StripeIdempotencyError
+  ) {
     return { kind: 'unknown', error };
   }
   const overtaken =
