@@ -1,18 +1,15 @@
-import { execFile } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { expect, it, onTestFinished } from 'vitest';
 import { buildCopy, SAFEGUARDS } from '../../scripts/chaos/build.ts';
+import { block } from '../manual/blocks.js';
+import { onServedStack } from '../manual/desk.ts';
+import { runBlock } from '../manual/shell.js';
 
 it('keeps every guarantee through a short run of chaos', async () => {
-  const main = join(import.meta.dirname, '..', '..', 'scripts', 'chaos', 'main.ts');
-  const env = { ...process.env, PALINODE_TEST_FIRESTORE: process.env.FIRESTORE_EMULATOR_HOST };
-  const running = promisify(execFile)(process.execPath, [main, '--seed', '1', '--actions', '100'], { env });
-  onTestFinished(() => void running.child.kill());
-  const { stdout, stderr } = await running.catch((failure) => failure);
-  expect(stdout + stderr).toContain('all twelve guarantees held');
+  const held = /all twelve guarantees held/;
+  const [stdout] = await runBlock(block('docs/chaos.md', 'npm run chaos'), [held], onServedStack());
   expect(stdout).toMatch(/\d+ {2}process (killed|stalled)/);
   expect(stdout).toMatch(/[1-9]\d* {2}compensations/);
 }, 400_000);

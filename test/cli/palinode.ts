@@ -11,13 +11,13 @@ import { root } from '../../scripts/bootstrap/setup.js';
 export const MAIN = join(root, 'sdk', 'cli', 'main.ts');
 const COMPILE_CACHE = join(root, 'node_modules', '.cache', 'palinode-cli');
 
-export function start(args, { env = {}, cwd = root, main = MAIN } = {}) {
+export function commandEnv() {
   const { PATH, HOME, PALINODE_CACHE } = process.env;
-  const quiet = { METADATA_SERVER_DETECTION: 'none', NODE_COMPILE_CACHE: COMPILE_CACHE };
-  return spawn(process.execPath, [main, ...args], {
-    cwd,
-    env: { PATH, HOME, PALINODE_CACHE, ...quiet, ...env },
-  });
+  return { PATH, HOME, PALINODE_CACHE, METADATA_SERVER_DETECTION: 'none', NODE_COMPILE_CACHE: COMPILE_CACHE };
+}
+
+export function start(args, { env = {}, cwd = root, main = MAIN } = {}) {
+  return spawn(process.execPath, [main, ...args], { cwd, env: { ...commandEnv(), ...env } });
 }
 
 export async function finish(child) {

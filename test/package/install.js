@@ -20,6 +20,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { root } from '../../scripts/bootstrap/setup.js';
 import { toolchainPath } from '../../scripts/bootstrap/toolchain.js';
+import { block } from '../manual/blocks.js';
+import { runBlock } from '../manual/shell.js';
 
 const SECRET = `planted-${process.pid}-secret`;
 const HIDING_PLACES = [
@@ -30,6 +32,14 @@ const HIDING_PLACES = [
   'template/.env',
   'dashboard/.env.local',
 ];
+// The sample agent, with its worker left online.
+const SALE = `
+  import { Palinode } from 'palinode-agents';
+  import { startSale } from './agent.ts';
+  import { tools } from './shop.ts';
+  const palinode = new Palinode();
+  palinode.work(tools);
+  console.log(await startSale(palinode));`;
 const folder = mkdtempSync(join(tmpdir(), 'palinode-install-'));
 // Without what `npm run` adds: a user's shell has neither its variables nor this checkout's programs.
 const shell = {
@@ -48,7 +58,10 @@ const CHECKS = {
     run(clone, 'npm ci');
     for (const place of HIDING_PLACES) writeFileSync(join(clone, place), `KEY=${SECRET}\n`);
     const tarball = join(clone, run(clone, 'npm pack --silent').trim());
-    useAsNewcomer('from-tarball', tarball);
+    const app = await useAsNewcomer('from-tarball', block('docs/cli.md', 'palinode init'), {
+      'palinode-agents': `'${tarball}'`,
+    });
+    await followProjectReadme(app);
   },
 
   async git() {
@@ -57,7 +70,9 @@ const CHECKS = {
       clone,
       'git init -q && git add -A && git -c user.name=test -c user.email=test@example.com commit -qm test',
     );
-    useAsNewcomer('from-git', `git+${pathToFileURL(clone)}`);
+    await useAsNewcomer('from-git', block('README.md', 'palinode init'), {
+      'file:///path/to/your/clone': `'${pathToFileURL(clone)}'`,
+    });
   },
 
   async functions() {
@@ -104,11 +119,12 @@ function copyOfCheckout(name) {
   return join(folder, name);
 }
 
-function useAsNewcomer(name, source) {
+/** Follows a page's two lines, to install and to start, in an empty project. Returns the project that they write. */
+async function useAsNewcomer(name, lines, fill) {
   const project = join(folder, name);
   mkdirSync(project);
   writeFileSync(join(project, 'package.json'), '{ "private": true }\n');
-  run(project, `npm install '${source}'`);
+  await runBlock(lines, [/added \d+ packages/, /The run was undone/], { cwd: project, env: shell, fill });
   assert.deepEqual(
     readdirSync(join(project, 'node_modules')).filter((one) => /firebase|google/.test(one)),
     [],
@@ -124,13 +140,65 @@ function useAsNewcomer(name, source) {
     );
   }
   run(project, `node --input-type=module -e "import { Palinode, defineTools } from 'palinode-agents'"`);
-  assert.match(run(project, 'npx --no palinode init app && cd app && npm start'), /The run was undone/);
   assert.match(run(project, 'npx --no palinode config check app/palinode.yaml'), /^Valid/);
   assert.match(
     run(join(project, 'app'), 'npx --no palinode deploy --dry-run'),
     /nothing was read or changed/,
   );
   run(join(project, 'app'), 'npm ci --dry-run');
+  return join(project, 'app');
+}
+
+async function followProjectReadme(cwd) {
+  const env = { ...shell };
+  const running = [];
+  /** Leaves a command running, and returns its output once that matches. */
+  async function start(command, ready) {
+    const child = spawn(command, {
+      cwd,
+      env,
+      shell: true,
+      detached: true,
+      stdio: ['ignore', 'pipe', 'inherit'],
+    });
+    running.push({ child, closed: once(child, 'close') });
+    let output = '';
+    child.stdout.setEncoding('utf8').on('data', (text) => {
+      output += text;
+    });
+    while (!ready.test(output)) {
+      assert.equal(child.exitCode ?? child.signalCode, null, `${command} ended:\n${output}`);
+      await sleep(200);
+    }
+    return output;
+  }
+  async function startDev(_run, command) {
+    const output = await start(command, /Ctrl\+C/);
+    for (const [, name, value] of output.matchAll(/^export (\w+)=(.*)$/gm)) env[name] = value;
+  }
+  let runId = '';
+  async function startAgent(makeKey) {
+    [env.PALINODE_AGENT_KEY] = /^pal_\w+$/m.exec(await makeKey());
+    writeFileSync(join(cwd, 'agent', 'sale.ts'), SALE);
+    runId = (await start('node scripts/bootstrap.js --no-java agent/sale.ts', /\n/)).trim();
+  }
+
+  const options = { cwd, env, input: 'yes\n', fill: { PROJECT: 'acme-palinode', RUN: () => runId } };
+  try {
+    await runBlock(block('template/README.md', '--dry-run'), [/nothing was read or changed/], options);
+    await runBlock(block('template/README.md', 'npm run dev'), [/The run was undone/, startDev], options);
+    const undone = /compensated +verified.*reversed +verified/s;
+    await runBlock(
+      block('template/README.md', 'keys create'),
+      [/pricing/, startAgent, /pricing/, undone],
+      options,
+    );
+  } finally {
+    for (const { child, closed } of running.reverse()) {
+      if ((child.exitCode ?? child.signalCode) === null) process.kill(-child.pid, 'SIGINT');
+      await closed;
+    }
+  }
 }
 
 async function freePort() {

@@ -2,14 +2,26 @@ import { readdirSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { Fleet } from '../../scripts/stack/fleet.ts';
 import { waitFor } from '../../scripts/stack/wait.ts';
-import { exportsIn, npmRun, processesMarked, scratchFolder } from './command.ts';
+import { assertExcerpt, block } from '../manual/blocks.js';
+import { runBlock } from '../manual/shell.js';
+import { exportsIn, npmRun, processesMarked, scratchFolder, startCommand } from './command.ts';
 
 describe('the launcher, beside another running stack', () => {
   it('plays the main scenarios on the Firebase suite, and leaves nothing behind', async () => {
     const TMPDIR = scratchFolder();
-    const start = npmRun('start', ['cold-case'], { env: { TMPDIR } });
-    expect(await start.exited, start.stdout + start.stderr).toBe(0);
-    expect(start.stdout).toContain('Passed: forged-invoice, late-news, cold-case');
+    const [story] = await runBlock(
+      block('README.md', 'npm test'),
+      [/Passed: forged-invoice, late-news, cold-case/, /Test Files +1 passed/],
+      {
+        // One more scenario, and one file of tests in place of the run that this is part of.
+        fill: { 'npm start': 'npm start -- cold-case', 'npm test': 'npm test -- test/manual/claims' },
+        env: { ...process.env, TMPDIR, NO_COLOR: '1' },
+      },
+    );
+    // On a slow machine a message's hold ends before the alarm, and the message is retracted instead.
+    const ifQuick = story.replace(/(T2 +)compensated.*/g, '$1cancelled');
+    assertExcerpt(block('README.md', 'Sentinel scores'), ifQuick);
+    assertExcerpt(block('docs/sentinel.md', 'Sentinel scores'), story);
     expect(processesMarked(TMPDIR)).toEqual([]);
     expect(readdirSync(TMPDIR).filter((name) => name.startsWith('palinode-'))).toEqual([]);
   });
@@ -29,14 +41,24 @@ describe('the launcher, beside another running stack', () => {
 
   it("keeps dev's data and key across Ctrl+C, and stops even when npm is killed", async () => {
     const folder = scratchFolder();
-    const startDev = async () => {
-      const dev = npmRun('dev', [], { env: { PALINODE_DEV_DATA: folder } });
+    const startDev = async (command = 'npm run dev') => {
+      const dev = startCommand(['bash', '-c', command], { env: { PALINODE_DEV_DATA: folder } });
       await dev.waitForOutput(/Ctrl\+C/);
       const { PALINODE_URL, PALINODE_FLEET, PALINODE_KEY } = exportsIn(dev.stdout);
       return { dev, fleet: new Fleet(PALINODE_URL, { fleet: PALINODE_FLEET, key: PALINODE_KEY }) };
     };
 
-    const first = await startDev();
+    let first: Awaited<ReturnType<typeof startDev>>;
+    await runBlock(
+      block('docs/dashboard.md', '__/scenarios'),
+      [
+        async (_run, command) => {
+          first = await startDev(command);
+        },
+        /^Watch it at .*✓ the honest invoice was paid/ms,
+      ],
+      { fill: { 'http://127.0.0.1:4747': () => /Dashboard: (\S+)/.exec(first.dev.stdout)[1] } },
+    );
     const { digest } = await first.fleet.configure({ agents: { kept: { owner: 'finance' } } });
     expect(processesMarked(folder)).not.toEqual([]);
     first.dev.pressCtrlC();

@@ -1,6 +1,6 @@
 // `firebase emulators:start` as a Firebase user would type it: no launcher, so no clock.
 import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, delimiter, join } from 'node:path';
 import { expect, it } from 'vitest';
 import { firebaseCli } from '../../scripts/bootstrap/dependencies.js';
 import { root } from '../../scripts/bootstrap/setup.js';
@@ -8,6 +8,8 @@ import { emulatorSettings, FIREBASE_READY } from '../../scripts/stack/emulators.
 import { Fleet } from '../../scripts/stack/fleet.ts';
 import { freePorts } from '../../scripts/stack/loopback.ts';
 import { firebaseEnv } from '../../scripts/stack/suite.ts';
+import { block } from '../manual/blocks.js';
+import { runBlock } from '../manual/shell.js';
 import { exportsIn, scratchFolder, startCommand } from './command.ts';
 import { startReceiver, waitFor } from './index.ts';
 
@@ -15,6 +17,7 @@ const COPIED = [
   'functions',
   'scripts',
   'package.json',
+  'package-lock.json',
   '.firebaserc',
   'firestore.rules',
   'firestore.indexes.json',
@@ -36,17 +39,26 @@ async function copyProject() {
 
 it('yields a key, classifies, wakes Sentinel, and releases a due hold on a sweep', async () => {
   const cwd = await copyProject();
-  const options = { cwd, env: { TMPDIR: cwd, FUNCTIONS_EMULATOR_PARALLEL: '4', ...(await firebaseEnv()) } };
-  const run = async (script) => {
-    const command = startCommand([process.execPath, `scripts/launcher/${script}.ts`], options);
-    expect(await command.exited, command.stderr).toBe(0);
-    return command.stdout;
+  const PATH = [join(await firebaseCli(), '../../../../.bin'), process.env.PATH].join(delimiter);
+  const env = {
+    ...process.env,
+    TMPDIR: cwd,
+    FUNCTIONS_EMULATOR_PARALLEL: '4',
+    ...(await firebaseEnv()),
+    PATH,
   };
-  await run('build');
-  const emulators = startCommand([process.execPath, await firebaseCli(), 'emulators:start'], options);
-  await emulators.waitForOutput(FIREBASE_READY);
+  const startEmulators = async (_run, command) => {
+    const started = startCommand(['bash', '-c', command], { cwd, env });
+    await started.waitForOutput(FIREBASE_READY);
+    return started;
+  };
+  const [, emulators, printed] = await runBlock(
+    block('docs/local.md', 'firebase emulators:start'),
+    [(run) => run(), startEmulators, /^export PALINODE_KEY=/m],
+    { cwd, env },
+  );
 
-  const { PALINODE_URL, PALINODE_FLEET, PALINODE_KEY } = exportsIn(await run('key'));
+  const { PALINODE_URL, PALINODE_FLEET, PALINODE_KEY } = exportsIn(printed);
   const fleet = new Fleet(PALINODE_URL, { fleet: PALINODE_FLEET, key: PALINODE_KEY });
   const bank = await startReceiver({ wire: () => ({ sent: true }) });
   await fleet.configure({

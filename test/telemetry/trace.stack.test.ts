@@ -5,8 +5,10 @@ import { afterAll, expect, it, onTestFinished, vi } from 'vitest';
 import { startFakeArmor } from '../../scenarios/fakes/armor.ts';
 import { startFakeGemini } from '../../scenarios/fakes/gemini.ts';
 import { Palinode } from '../../sdk/index.ts';
+import { block } from '../manual/blocks.js';
 import { CHARGE, openShop, undo, WIRE } from '../shop.ts';
 import { useStack, waitFor } from '../stack/index.ts';
+import { change, openPipeline } from '../triage/pipeline.ts';
 import { startCollector } from './collector.ts';
 
 const collector = await startCollector();
@@ -42,9 +44,8 @@ function inAgentSpan() {
 const clientOf = async ({ fleet, clerk }) => new Palinode({ url: fleet.url, key: await clerk.key() });
 const book = (callId = 'c') => ({ runId: 'r', callId, tool: 'book', args: { what: 'room' } });
 
-it("follows one trace from the agent's call through Sentinel's alarm to the compensation", async () => {
+async function undoOnAlarm() {
   const shop = await openShop(stack);
-  const { traceId, spanId } = inAgentSpan();
   const run = (await clientOf(shop)).open({ id: 'r' });
   const lift = stack.deliveries.interfere(({ kind }) => kind === 'trigger' && 'hold');
   await run.execute('charge', CHARGE);
@@ -54,7 +55,12 @@ it("follows one trace from the agent's call through Sentinel's alarm to the comp
   // Sentinel meets the flag as it scores the call, before recall can.
   stack.deliveries.held.sort((a, b) => b.function.localeCompare(a.function));
   await stack.deliveries.release();
+  return shop;
+}
 
+it("follows one trace from the agent's call through Sentinel's alarm to the compensation", async () => {
+  const { traceId, spanId } = inAgentSpan();
+  const shop = await undoOnAlarm();
   await reaches(traceId, 'regret');
   expect(shop.far.effects('refund')).toHaveLength(1);
   expect(await reaches(traceId, 'execute')).toMatchObject({ parentSpanId: spanId });
@@ -107,6 +113,29 @@ it('joins the debate of a failure to the trace that reported it', async () => {
   stack.publish('palinode-failures', { message: 'The table is gone.' }, { attributes });
   await reaches(traceId, 'triage');
   expect(pathTo(await reaches(traceId, 'debate detect'))).toEqual(['triage', 'debate detect']);
+});
+
+it('makes every path of spans that the manual draws', async () => {
+  const { fleet, act } = await openShop(stack, { policy: { holdSeconds: { T3: 0.2 } } });
+  await act('wire', WIRE, { runId: 'held' });
+  await fleet.waitForStates('held', ['executed']);
+  (await openPipeline(stack, [change('tune', 'batch', 50)])).report();
+
+  const above = [];
+  const drawn = block('docs/observability.md', 'connector undo')
+    .trimEnd()
+    .split('\n')
+    .flatMap((line) => {
+      const [, branches, names] = /^([│├└─ ]*)(.*?)(?: {2}.*)?$/.exec(line);
+      above.splice(branches.length / 3, Infinity, names);
+      return names.split(', ').map((name) => [...above.slice(0, -1), name].join(' > '));
+    });
+  await undoOnAlarm();
+  await waitFor(() => {
+    const made = new Set(collector.spans.map((span) => pathTo(span).join(' > ')));
+    expect(drawn.filter((path) => !made.has(path))).toEqual([]);
+    return true;
+  });
 });
 
 it('has sent its spans and metrics before it replies, and counts a repeated call once', async () => {

@@ -1,10 +1,8 @@
-import { readFileSync } from 'node:fs';
 import * as fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import type { Manifest } from '../../functions/src/protocol/manifest.ts';
 import type { Case, ProposedStep } from '../../functions/src/protocol/repair.ts';
 import { checkConfig } from '../../functions/src/registry/check-config.ts';
-import { parseConfigText } from '../../functions/src/registry/config-text.ts';
 import { afterMove, type Move, turnOf } from '../../functions/src/triage/debate.ts';
 import { flawsOf } from '../../functions/src/triage/plan.ts';
 import { progressOf, type StepAction } from '../../functions/src/triage/progress.ts';
@@ -120,9 +118,4 @@ describe('progress', () => {
     const progress = progressOf([ran({ wantedBy: 'r' }), ran({ state: 'awaiting_approval' })]);
     expect(progress).toMatchObject({ kind: 'stop', code: 'undone', takeBack: true });
   });
-});
-
-it('accepts the configuration in the manual', () => {
-  const [, yaml = ''] = /```yaml\n(.*?)```/s.exec(readFileSync('docs/repair.md', 'utf8')) ?? [];
-  expect(checkConfig(parseConfigText(yaml)).config.repair?.agent).toBe('mender');
 });

@@ -1,9 +1,9 @@
-import { expect, it } from 'vitest';
-import { playScenario } from '../../scenarios/scenario.ts';
-import { useStack } from '../stack/index.ts';
-
-const stack = useStack({ pubsub: true });
+import { it } from 'vitest';
+import { block } from '../manual/blocks.js';
+import { onServedStack } from '../manual/desk.ts';
+import { runBlock } from '../manual/shell.js';
 
 it('plays schema-drift through the Pub/Sub emulator, and says that the model is scripted', async () => {
-  expect(await playScenario('schema-drift', stack)).toContain('come from a scripted');
-}, 120_000);
+  const story = /come from a scripted.*Passed: schema-drift/s;
+  await runBlock(block('docs/repair.md', 'npm run scenario'), [story], onServedStack());
+}, 180_000);
