@@ -8,6 +8,7 @@ import { accountEmail } from './platform/accounts.ts';
 import { REGION } from './platform/environment.ts';
 import type { HttpHandler } from './platform/http.ts';
 import { leaveBodiesRaw, READS_RAW_BODY } from './platform/raw-body.ts';
+import type { Batch } from './platform/tasks.ts';
 import type { StoredEntry } from './protocol/entry.ts';
 
 const ENTRY = 'fleets/{fleet}/runs/{run}/ledger/{seq}';
@@ -97,13 +98,16 @@ export const tripwireOnDelete = onDocumentDeleted(
   },
 );
 
-export const timer = onTaskDispatched<{ path?: unknown }>(
+export const timer = onTaskDispatched<{ path?: unknown; batch?: Batch }>(
   {
     ...background,
     invoker: [accountEmail('gate'), accountEmail('worker')],
     retryConfig: { maxAttempts: 10, minBackoffSeconds: 1, maxBackoffSeconds: 300 },
+    // One task can carry fifty actions or five hundred runs, so an instance is full at fewer than 80.
+    concurrency: 16,
+    rateLimits: { maxConcurrentDispatches: 5000 },
   },
-  async ({ data }) => (await import('./sweeper/timer.ts')).onTimer(data?.path),
+  async ({ data }) => (await import('./sweeper/timer.ts')).onTimer(data?.path, data?.batch),
 );
 
 export const sweeper = onSchedule(

@@ -19,7 +19,7 @@ it('pages through changed runs in order, leaving none out, however unevenly the 
   const seen = [];
   for (let page = { isLast: false }; !page.isLast; ) {
     const last = seen.at(-1);
-    page = await changedAfter('lanes', last && { changedAt: last.get('changedAt'), id: last.id });
+    page = await changedAfter('lanes', last && { changedAt: last.get('changedAt'), id: last.id }, 50);
     seen.push(...page.docs);
   }
   expect(seen.map(({ id }) => id)).toEqual(ids);

@@ -84,8 +84,8 @@ it('sweeps what has changed since the last sweep, and not the ledger', async () 
   await expect.poll(async () => (await sweepNow()).runs, { timeout: 30_000, interval: 500 }).toBe(0);
 
   const { trips } = await roundTrips(sweepNow);
-  // Three of its queries are asked once in each of four lanes.
-  expect(trips.length).toBeLessThanOrEqual(19);
+  // Two of its queries are asked once in each of four lanes.
+  expect(trips.length).toBeLessThanOrEqual(16);
   await act('book', { what: 'car' }, { runId: 'r7' });
   expect(await sweepNow()).toMatchObject({ runs: 1, due: 0, complete: true });
 });

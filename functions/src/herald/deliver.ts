@@ -1,10 +1,11 @@
 import { webhook } from '../connectors/webhook.ts';
 import { DEFAULT_DEADLINE, sendThrough } from '../executor/send.ts';
 import { ref } from '../ledger/documents.ts';
+import { setTimer } from '../ledger/timers.ts';
 import { derivedId } from '../platform/digest.ts';
 import { isContention } from '../platform/firestore.ts';
 import { log } from '../platform/log.ts';
-import { wakeAt } from '../platform/tasks.ts';
+import { goOnWithoutTask } from '../platform/tasks.ts';
 import type { NotifyRoute } from '../protocol/config.ts';
 import { HOUR, SECOND } from '../protocol/limits.ts';
 import type { Notice } from '../protocol/records.ts';
@@ -33,7 +34,7 @@ export async function deliver(fleet: string, id: string): Promise<void> {
     throw error;
   }
   if (claim.dueAt === null) return;
-  await wakeAt(document.path, claim.dueAt);
+  await setTimer(fleet, 'notices', id, claim.dueAt).catch(goOnWithoutTask);
 
   const reached = await Promise.all(
     routes.map(async (route) => ((await sendTo(setup, route, notice, deadline)) ? [routeId(route)] : [])),
@@ -44,7 +45,7 @@ export async function deliver(fleet: string, id: string): Promise<void> {
   const dueAt = Date.now() + Math.min(HOUR, 2 ** (attempts - 1) * SECOND);
   log('WARNING', 'A notice was not delivered', { fleet, noticeId: id, attempts });
   await document.update({ deliveredTo, dueAt });
-  await wakeAt(document.path, dueAt);
+  await setTimer(fleet, 'notices', id, dueAt);
 }
 
 /** A route's URL can hold a secret, and members read notices. */

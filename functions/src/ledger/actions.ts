@@ -44,6 +44,7 @@ export function record(draft: Draft, action: Action | undefined, entry: ActionEn
   }
   if (next.queued && !isWaiting(next.state) && !(next.state === 'running' && next.via === 'execute')) {
     set.queued = false;
+    draft.changeRun({ dequeued: { seq: next.seq, at: draft.now } });
     if (next.tier === 'T3' && next.state !== 'running' && next.state !== 'executed') {
       draft.changeRun({
         stopped: { from: Math.min(next.seq, draft.run.stopped?.from ?? next.seq), to: draft.run.seq },

@@ -1,5 +1,5 @@
 import { canonical } from '../platform/digest.ts';
-import { isContention, queryAll } from '../platform/firestore.ts';
+import { chunks, firestore, isContention, queryAll } from '../platform/firestore.ts';
 import { keyring, signBody } from '../platform/keyring.ts';
 import { log } from '../platform/log.ts';
 import { signatureFault } from '../platform/signatures.ts';
@@ -7,27 +7,30 @@ import { type Checkpoint, FORMAT_VERSION, type Head } from '../protocol/entry.ts
 import { GENESIS } from './chain.ts';
 import { all, type RunKey, ref, sequenceId } from './documents.ts';
 
+/** So that a checkpoint fits in one entry of Cloud Logging, which takes 256 KB. */
+const MOST_HEADS = 200;
+
 /** Signs these heads, chained to the last checkpoint. A copy goes to Cloud Logging, beyond Firestore's reach. */
-export async function signCheckpoint(fleet: string, heads: Head[], now: number): Promise<void> {
+export async function signCheckpoints(fleet: string, heads: Head[], now: number): Promise<void> {
   for (let attempt = 1; ; attempt++) {
     const last = (await all(fleet, 'checkpoints').orderBy('n', 'desc').limit(1).get()).docs[0]?.data();
-    const n = (last?.n ?? 0) + 1;
-    const checkpoint: Checkpoint = {
-      v: FORMAT_VERSION,
-      fleet,
-      n,
-      prev: last?.hash ?? GENESIS,
-      at: now,
-      heads,
-    };
-    const signed = signBody(canonical(checkpoint));
-    try {
-      await ref(fleet, 'checkpoints', sequenceId(n)).create({
-        ...signed,
+    let [n, prev] = [last?.n ?? 0, last?.hash ?? GENESIS];
+    const batch = firestore().batch();
+    const signed = chunks(heads, MOST_HEADS).map((some) => {
+      const checkpoint: Checkpoint = { v: FORMAT_VERSION, fleet, n: ++n, prev, at: now, heads: some };
+      const one = signBody(canonical(checkpoint));
+      batch.create(ref(fleet, 'checkpoints', sequenceId(n)), {
+        ...one,
         n,
-        runIds: heads.map((head) => head.runId),
+        runIds: some.map(({ runId }) => runId),
       });
-      return log('NOTICE', 'Checkpoint', { fleet, checkpoint: signed });
+      prev = one.hash;
+      return one;
+    });
+    try {
+      await batch.commit();
+      for (const checkpoint of signed) log('NOTICE', 'Checkpoint', { fleet, checkpoint });
+      return;
     } catch (error) {
       if (!isContention(error) || attempt === 10) throw error;
     }

@@ -1,28 +1,31 @@
 import { LRUCache } from 'lru-cache';
 import { wakeAt } from '../platform/tasks.ts';
-import type { Action } from '../protocol/action.ts';
 import { SECOND } from '../protocol/limits.ts';
 import { ref } from './documents.ts';
 
-/** A tick is no document. `fleets/{fleet}/ticks/{time}` stands for the second that ends at that time. */
+/** A tick is no document. `fleets/{fleet}/ticks/{collection}-{time}` stands for the second that ends then. */
 export const TICKS = 'ticks';
 export const TICK = SECOND;
-/** A nearer deadline gets a task of its own, since a tick would come noticeably late. */
-const FAR = 5 * SECOND;
+
+/** What can fall due faster than a queue dispatches, which is 500 tasks a second. */
+export type Ticked = 'actions' | 'notices';
 
 const ticksSet = new LRUCache<string, true>({ max: 10_000 });
 
-/**
- * Sets the timer that a change to an action calls for. Every call has a deadline and nearly every one
- * meets it, so deadlines share a task for each second: a queue dispatches only 500 tasks a second.
- */
-export async function wakeAction(fleet: string, id: string, set: Partial<Action>): Promise<void> {
-  const { dueAt, state, checkUntil } = set;
-  if (dueAt == null) return;
-  const isDeadline = state === 'running' || Boolean(checkUntil);
-  if (!isDeadline || dueAt < Date.now() + FAR) return wakeAt(ref(fleet, 'actions', id).path, dueAt);
+export function isTicked(name: string): name is Ticked {
+  return name === 'actions' || name === 'notices';
+}
+
+export function tickOf(fleet: string, name: Ticked, dueAt: number): { path: string; at: number } {
   const at = Math.ceil(dueAt / TICK) * TICK;
-  const path = `fleets/${fleet}/${TICKS}/${at}`;
+  return { path: `fleets/${fleet}/${TICKS}/${name}-${at}`, at };
+}
+
+/** For a `dueAt` that is already stored. All that falls due in one second shares a task, at that second's end. */
+export async function setTimer(fleet: string, name: Ticked, id: string, dueAt: number): Promise<void> {
+  // So near, the tick may have come and gone.
+  if (dueAt < Date.now() + TICK) return wakeAt(ref(fleet, name, id).path, dueAt);
+  const { path, at } = tickOf(fleet, name, dueAt);
   if (ticksSet.has(path)) return;
   await wakeAt(path, at);
   ticksSet.set(path, true);

@@ -1,6 +1,10 @@
 import { DAY } from '../protocol/limits.ts';
 import { derivedId } from './digest.ts';
 import { isLocal, REGION } from './environment.ts';
+import { describeError, log } from './log.ts';
+
+/** Ids in the collection that a task names. Those of one list are taken in turn, and the lists side by side. */
+export type Batch = string[][];
 
 /** Cloud Tasks schedules at most 30 days ahead. A task that arrives early sets the next. */
 const LONGEST_WAIT = 29 * DAY;
@@ -9,7 +13,7 @@ const LONGEST_WAIT = 29 * DAY;
  * Asks for `timer` to be called for a document when it falls due. This only makes things prompt: the
  * document's own `dueAt` is what the sweeper goes by.
  */
-export async function wakeAt(path: string, dueAt: number): Promise<void> {
+export async function wakeAt(path: string, dueAt: number, batch?: Batch): Promise<void> {
   const now = Date.now();
   if (isLocal() && !process.env.CLOUD_TASKS_EMULATOR_HOST) return;
   // The Tasks emulator would deliver it at once. The launcher's clock watches `dueAt` instead.
@@ -22,8 +26,13 @@ export async function wakeAt(path: string, dueAt: number): Promise<void> {
   try {
     await getFunctions(adminApp())
       .taskQueue(`locations/${REGION}/functions/timer`)
-      .enqueue({ path }, { id: derivedId(path, at), scheduleTime: new Date(at) });
+      .enqueue({ path, batch }, { id: derivedId(path, at, batch ?? null), scheduleTime: new Date(at) });
   } catch (error) {
     if ((error as { code?: string }).code !== 'functions/task-already-exists') throw error;
   }
+}
+
+/** For work that must not wait for a queue that is down. */
+export function goOnWithoutTask(error: unknown): void {
+  log('WARNING', 'A task could not be set', describeError(error));
 }

@@ -2,35 +2,33 @@ import { FieldPath, type QueryDocumentSnapshot, type Timestamp } from '@google-c
 import { all } from '../ledger/documents.ts';
 import { LANES } from '../platform/digest.ts';
 import { SHARDS } from '../protocol/addresses.ts';
-import type { Run } from '../protocol/records.ts';
 
 export interface Cursor {
   changedAt: Timestamp;
   id: string;
 }
 
-type Changed = QueryDocumentSnapshot<Run>;
-
-const PER_LANE = 50;
-
-/** The next runs in the order in which they last changed, from all lanes, with none left out between them. */
+/** The heads of the next runs in the order in which they last changed, from all lanes, with none left out between them. */
 export async function changedAfter(
   fleet: string,
   cursor: Cursor | undefined,
-): Promise<{ docs: Changed[]; readTime: Timestamp; isLast: boolean }> {
+  perLane = 500,
+): Promise<{ docs: QueryDocumentSnapshot[]; readTime: Timestamp; isLast: boolean }> {
   const changed = all(fleet, 'runs')
+    .select('id', 'seq', 'hash', 'changedAt')
     .where('shard', 'in', SHARDS)
     .orderBy('changedAt')
     .orderBy(FieldPath.documentId());
   const lanes = await Promise.all(
     LANES.map((lane) => {
-      const own = changed.where('lane', '==', lane).limit(PER_LANE);
+      const own = changed.where('lane', '==', lane).limit(perLane);
       return (cursor ? own.startAfter(cursor.changedAt, cursor.id) : own).get();
     }),
   );
-  const merged = lanes.flatMap(({ docs }) => docs).sort((a, b) => (placeOf(a) < placeOf(b) ? -1 : 1));
+  const places = new Map(lanes.flatMap(({ docs }) => docs.map((run) => [placeOf(run), run] as const)));
+  const merged = [...places.keys()].sort().flatMap((place) => places.get(place) ?? []);
   // A full lane may hold more that comes before what the others gave, so the page ends where the first one does.
-  const ends = lanes.map(({ docs }) => docs[PER_LANE - 1]);
+  const ends = lanes.map(({ docs }) => docs[perLane - 1]);
   const end = merged.findIndex((run) => ends.includes(run));
   const readTime = lanes.map((lane) => lane.readTime).reduce((a, b) => (a.valueOf() < b.valueOf() ? a : b));
   const last = merged[end];
@@ -40,6 +38,6 @@ export async function changedAfter(
 }
 
 /** A timestamp's value has a fixed width, and document ids are ASCII, so this sorts as Firestore does. */
-function placeOf(run: Changed): string {
+function placeOf(run: QueryDocumentSnapshot): string {
   return `${(run.get('changedAt') as Timestamp).valueOf()}/${run.id}`;
 }

@@ -7,6 +7,7 @@ import { collection } from '../platform/firestore.ts';
 import type { Action } from '../protocol/action.ts';
 import { SHARDS } from '../protocol/addresses.ts';
 import { currentSetup } from '../registry/configs.ts';
+import { scoreSlice } from './slices.ts';
 
 /** Anything that can fall due. */
 export interface Timed {
@@ -27,6 +28,7 @@ type Finisher = (fleet: string, id: string, document: never, turnMs?: number) =>
 
 /** What to do when a document of each collection falls due, in the order in which one causes the next. */
 export const FINISHERS: Record<string, Finisher> = {
+  slices: scoreSlice,
   intel: async (fleet, key) => (await import('../sentinel/recall.ts')).recall(fleet, key),
   actions: (fleet, _id, action: Action, turnMs) => finishAction(fleet, action, turnMs),
   reversals: async (fleet, id, _reversal, turnMs) =>
