@@ -1,15 +1,24 @@
 import { fleetRef } from '../../functions/src/ledger/documents.ts';
 import { firestore, read } from '../../functions/src/platform/firestore.ts';
 import { rotateSigningKeys } from '../../functions/src/platform/keyring.ts';
+import { OWN_COLLECTIONS } from '../../functions/src/protocol/addresses.ts';
 import { PalinodeError } from '../../functions/src/protocol/errors.ts';
 import { FleetName } from '../../functions/src/protocol/words.ts';
 import { deployArguments, type FirebaseCli, runFirebase } from './firebase-cli.ts';
 import { addFleet } from './fleets.ts';
 import { Google } from './google.ts';
-import { roles, serviceAccounts } from './iam.ts';
+import { builder, roles, serviceAccounts } from './iam.ts';
 import type { Requirement } from './requirement.ts';
 import { accessSecret, SIGNING_KEYS, signingKey, storeSecret } from './secrets.ts';
-import { apis, armorTemplate, armorTemplateName, database, firebase } from './services.ts';
+import {
+  apis,
+  armorTemplate,
+  armorTemplateName,
+  database,
+  firebase,
+  hostingSite,
+  siteUrl,
+} from './services.ts';
 import { checkName, deployedUrl } from './target.ts';
 
 export interface DeployOptions {
@@ -37,9 +46,11 @@ export interface Deployment {
 export const REQUIREMENTS: Requirement[] = [
   apis,
   firebase,
+  hostingSite,
   database,
   serviceAccounts,
   roles,
+  builder,
   signingKey,
   armorTemplate,
 ];
@@ -83,11 +94,12 @@ export async function deploy(options: DeployOptions): Promise<Deployment> {
     tell(`${part}: deploying`);
     await firebaseCli(deployArguments(part, project));
   }
+  const dashboardUrl = (await siteUrl(google)) ?? `https://${project}.web.app`;
   // Last, so that no later failure can lose the key before it is shown.
   const first = (await read(fleetRef(fleet))) ? { fleet } : await addFleet(project, fleet);
   return {
     url: deployedUrl(project),
-    dashboardUrl: `https://${project}.web.app`,
+    dashboardUrl,
     armorTemplate: armorTemplateName(project),
     ...first,
     fixed,
@@ -95,7 +107,9 @@ export async function deploy(options: DeployOptions): Promise<Deployment> {
 }
 
 async function refuseSharedDatabase(): Promise<void> {
-  const others = (await firestore().listCollections()).map(({ id }) => id).filter((id) => id !== 'fleets');
+  const others = (await firestore().listCollections())
+    .map(({ id }) => id)
+    .filter((id) => !OWN_COLLECTIONS.includes(id));
   if (others.length === 0) return;
   throw new PalinodeError(
     'wrong_state',

@@ -5,7 +5,7 @@ import { REGION } from '../../functions/src/platform/environment.ts';
 import { HOUR } from '../../functions/src/protocol/limits.ts';
 import { root } from '../bootstrap/setup.js';
 import type { Google } from './google.ts';
-import { holds, policyOf } from './iam.ts';
+import { ACCOUNTS, holds, memberOf, missingGrants, policyOf } from './iam.ts';
 import type { Checks, Problem } from './requirement.ts';
 import { databasePath, unlessMissing } from './services.ts';
 
@@ -46,6 +46,7 @@ export function deployedChecks(google: Google, now: number): Checks {
   return {
     functions: () => checkFunctions(google),
     indexes: () => checkIndexes(google),
+    'task queue': () => checkQueue(google),
     'sweep job': () => checkSweepJob(google, now),
     'sign-in': () => checkSignIn(google),
   };
@@ -144,6 +145,37 @@ function describeIndex(collection: string | undefined, { queryScope, fields }: I
     ({ fieldPath, order, arrayConfig }) => `${fieldPath} ${(order ?? arrayConfig)?.toLowerCase()}`,
   );
   return `${queryScope === 'COLLECTION_GROUP' ? 'across' : 'on'} ${collection} (${parts.join(', ')})`;
+}
+
+/** Without it nothing is prompt: a held action waits for the hourly sweep. */
+async function checkQueue(google: Google): Promise<Problem[]> {
+  const { project } = google;
+  const where = `projects/${project}/locations/${REGION}`;
+  const queue = `cloudtasks/v2/${where}/queues/timer`;
+  const state = (await google.find<{ state: string }>(queue))?.state ?? 'missing';
+  if (state !== 'RUNNING') {
+    const resume = `Run \`gcloud tasks queues resume timer --project ${project} --location ${REGION}\`.`;
+    const fix = state === 'PAUSED' ? resume : redeploy(google);
+    return [{ problem: `The queue timer is ${state.toLowerCase()}.`, fix }];
+  }
+  const needed = [
+    [queue, 'roles/cloudtasks.enqueuer', 'tasks queues', 'location'],
+    [`run/v2/${where}/services/timer`, 'roles/run.invoker', 'run services', 'region'],
+  ] as const;
+  const problems = needed.flatMap(([resource, role, group, flag]) =>
+    ACCOUNTS.map(async (account) => {
+      const member = memberOf(account, project);
+      // A deployment passes over a function that has not changed, so it would not put this right.
+      const fix =
+        `Run \`gcloud ${group} add-iam-policy-binding timer ` +
+        `--project ${project} --${flag} ${REGION} --member ${member} --role ${role}\`.`;
+      return (await missingGrants(google, resource, [{ role, member }])).map(({ problem }) => ({
+        problem,
+        fix,
+      }));
+    }),
+  );
+  return (await Promise.all(problems)).flat();
 }
 
 async function checkSweepJob(google: Google, now: number): Promise<Problem[]> {

@@ -22,6 +22,8 @@ export const runFirebase: FirebaseCli = async (args) => {
     throw new PalinodeError('invalid_request', 'Nothing is deployed while FIRESTORE_EMULATOR_HOST is set.');
   const child = spawn(process.execPath, [await firebaseCli(), ...args], {
     cwd: root,
+    // It takes only a token from the default credentials, and Firebase's APIs refuse a person's that names no project to bill.
+    env: { GOOGLE_CLOUD_QUOTA_PROJECT: args[args.indexOf('--project') + 1], ...process.env },
     stdio: ['ignore', 2, 2],
   });
   const [code] = await once(child, 'exit');

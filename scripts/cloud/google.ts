@@ -110,9 +110,9 @@ export class Google {
   }
 
   /** Starts a long-running operation, and waits for its end. */
-  async operate(path: string, data: object): Promise<void> {
+  async operate(path: string, data: object, method: Method = 'POST'): Promise<void> {
     const api = path.split('/', 2).join('/');
-    let operation = await this.send<Operation>('POST', path, data);
+    let operation = await this.send<Operation>(method, path, data);
     for (let tries = 0; !operation.done; tries++) {
       if (tries === 130) throw new GoogleError(0, `${operation.name} has not finished in ten minutes.`);
       await sleep(backOff(tries));

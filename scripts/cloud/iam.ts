@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Account, accountEmail } from '../../functions/src/platform/accounts.ts';
+import { REGION } from '../../functions/src/platform/environment.ts';
+import { PalinodeError } from '../../functions/src/protocol/errors.ts';
 import { backOff, type Google, GoogleError } from './google.ts';
 import type { Gap, Requirement } from './requirement.ts';
 
@@ -16,7 +18,6 @@ export interface Grant {
 
 const EVERY_FUNCTION = [
   'roles/datastore.user',
-  'roles/cloudtasks.enqueuer',
   'roles/logging.logWriter',
   'roles/telemetry.tracesWriter',
   'roles/telemetry.metricsWriter',
@@ -24,8 +25,11 @@ const EVERY_FUNCTION = [
   'roles/modelarmor.user',
 ];
 
-/** On the project. Secrets are granted one by one, and Vertex AI only by whoever turns it on. */
-export const ROLES: Record<Account, string[]> = {
+/**
+ * On the project. Secrets are granted one by one, the use of `timer` and its queue by firebase-tools,
+ * and Vertex AI only by whoever turns it on.
+ */
+const ROLES: Record<Account, string[]> = {
   gate: EVERY_FUNCTION,
   // A trigger calls its function as that function's own account.
   worker: [...EVERY_FUNCTION, 'roles/eventarc.eventReceiver', 'roles/run.invoker'],
@@ -78,6 +82,29 @@ export const roles: Requirement = {
   },
 };
 
+const BUILDER = 'roles/cloudbuild.builds.builder';
+
+/** The default compute account builds a new project's functions, and in an organisation it starts with no role. */
+export const builder: Requirement = {
+  name: 'build account',
+  plan: () => [`Grant ${BUILDER} to the account that Cloud Build uses`],
+  async unmet(google) {
+    const { project } = google;
+    const { serviceAccountEmail: name } = await google.send<{ serviceAccountEmail?: string }>(
+      'GET',
+      `cloudbuild/v1/projects/${project}/locations/${REGION}/defaultServiceAccount`,
+    );
+    if (!name) {
+      throw new PalinodeError(
+        'wrong_state',
+        `Cloud Build has no default service account in ${project}, and firebase-tools can name no other. An organisation policy must allow one.`,
+      );
+    }
+    const member = `serviceAccount:${name.split('/').at(-1)}`;
+    return missingGrants(google, `cloudresourcemanager/v1/projects/${project}`, [{ role: BUILDER, member }]);
+  },
+};
+
 function accountPath(account: Account, { project }: Google): string {
   return `iam/v1/projects/${project}/serviceAccounts/${accountEmail(account, project)}`;
 }
@@ -102,7 +129,7 @@ export function holds({ bindings = [] }: Policy, { role, member }: Grant): boole
 export async function policyOf(google: Google, resource: string): Promise<Policy> {
   const path = `${resource}:getIamPolicy`;
   const query = '?options.requestedPolicyVersion=3';
-  const reading = resource.startsWith('cloudresourcemanager/')
+  const reading = /^(cloudresourcemanager|cloudtasks)\//.test(resource)
     ? google.send<Policy>('POST', path, { options: { requestedPolicyVersion: 3 } })
     : google.send<Policy>(resource.startsWith('iam/') ? 'POST' : 'GET', path + query);
   return reading.catch((error) =>

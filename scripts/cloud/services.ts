@@ -4,7 +4,7 @@ import type { Google } from './google.ts';
 import type { Gap, Requirement } from './requirement.ts';
 
 // biome-ignore format: a list of words
-export const APIS = [
+const APIS = [
   'artifactregistry', 'cloudbuild', 'cloudfunctions', 'cloudresourcemanager', 'cloudscheduler', 'cloudtasks',
   'cloudtrace', 'eventarc', 'firebase', 'firebasehosting', 'firebaserules', 'firestore', 'iam',
   'identitytoolkit', 'logging', 'modelarmor', 'monitoring', 'pubsub', 'run', 'secretmanager', 'telemetry',
@@ -52,6 +52,31 @@ export const firebase: Requirement = {
   },
 };
 
+/** That of the site to which firebase-tools deploys. Site ids are global, so it is not always the project's. */
+export async function siteUrl(google: Google): Promise<string | undefined> {
+  const sites = await google.list<{ type: string; defaultUrl: string }>(sitesPath(google), 'sites');
+  return sites.find(({ type }) => type === 'DEFAULT_SITE')?.defaultUrl;
+}
+
+function sitesPath({ project }: Google): string {
+  return `firebasehosting/v1beta1/projects/${project}/sites`;
+}
+
+/** Not every project has one, and firebase-tools makes one only where it can ask. */
+export const hostingSite: Requirement = {
+  name: 'Hosting site',
+  plan: (project) => [`Create the site ${project}, unless the project has a default one`],
+  unmet: async (google) =>
+    gapUnless(await siteUrl(google), 'The project has no Hosting site.', () =>
+      google.send('POST', `${sitesPath(google)}?siteId=${google.project}`, {}),
+    ),
+};
+
+const SAFEGUARDS = {
+  deleteProtectionState: 'DELETE_PROTECTION_ENABLED',
+  pointInTimeRecoveryEnablement: 'POINT_IN_TIME_RECOVERY_ENABLED',
+};
+
 export function databasePath({ project }: Google): string {
   return `firestore/v1/projects/${project}/databases/(default)`;
 }
@@ -59,21 +84,26 @@ export function databasePath({ project }: Google): string {
 export const database: Requirement = {
   name: 'database',
   plan: () => [
-    `Create the Firestore database in ${REGION}, protected from deletion and with point-in-time recovery`,
+    `Create the Firestore database in ${REGION}`,
+    'Protect it from deletion, and turn on point-in-time recovery',
     `Back it up daily, and keep each backup ${BACKUP_DAYS} days`,
   ],
   async unmet(google) {
     const path = databasePath(google);
-    const exists = await google.find(path);
+    const exists = await google.find<Record<string, string>>(path);
+    // One that was restored from a backup, or made by hand, may have neither.
+    const isSafe = !exists || Object.entries(SAFEGUARDS).every(([field, on]) => exists[field] === on);
     const schedules = exists ? await google.list(`${path}/backupSchedules`, 'backupSchedules') : [];
     return [
       ...gapUnless(exists, 'The Firestore database is missing.', () =>
         google.operate(path.replace('/(default)', '?databaseId=(default)'), {
           type: 'FIRESTORE_NATIVE',
           locationId: REGION,
-          deleteProtectionState: 'DELETE_PROTECTION_ENABLED',
-          pointInTimeRecoveryEnablement: 'POINT_IN_TIME_RECOVERY_ENABLED',
+          ...SAFEGUARDS,
         }),
+      ),
+      ...gapUnless(isSafe, 'The database lacks delete protection or point-in-time recovery.', () =>
+        google.operate(`${path}?updateMask=${Object.keys(SAFEGUARDS).join()}`, SAFEGUARDS, 'PATCH'),
       ),
       ...gapUnless(schedules[0], 'The database has no backup schedule.', () =>
         google.send('POST', `${path}/backupSchedules`, {

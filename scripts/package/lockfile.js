@@ -26,7 +26,7 @@ export function lockfileFor(folders, whole) {
   return { name: folders[''].name, lockfileVersion: 3, requires: true, packages: Object.fromEntries(sorted) };
 }
 
-function namesNeededBy(entry) {
+export function namesNeededBy(entry) {
   const isOptionalPeer = (name) => entry.peerDependenciesMeta?.[name]?.optional;
   return NEEDS.flatMap((kind) =>
     Object.keys(entry[kind] ?? {}).filter((name) => kind !== 'peerDependencies' || !isOptionalPeer(name)),
@@ -34,7 +34,7 @@ function namesNeededBy(entry) {
 }
 
 /** As Node resolves it: in the nearest node_modules at or above `from`. */
-function locate(name, from, packages) {
+export function locate(name, from, packages) {
   const path = posix.join(from, 'node_modules', name);
   if (packages[path]) return path;
   return from === '' || from === '.' ? undefined : locate(name, posix.dirname(from), packages);

@@ -88,7 +88,7 @@ describe('deploy', () => {
     );
     expect(rolesOf(GATE)).toContain('roles/datastore.user');
     expect([...rolesOf(GATE), ...rolesOf(WORKER)].join()).not.toMatch(
-      /admin|editor|owner|secretmanager|serviceAccount/i,
+      /admin|editor|owner|secretmanager|serviceAccount|cloudtasks|cloudbuild/i,
     );
     expect(google.writes.filter((write) => write.includes('--force'))).toEqual([
       expect.stringContaining('functions:palinode'),
@@ -142,6 +142,37 @@ describe('deploy', () => {
     await expect(run()).rejects.toThrow(/other data \(orders\).*--shared-project/);
     expect(google.writes.join()).not.toContain('firebase deploy');
     expect((await run({ sharedProject: true })).key).toBeDefined();
+  });
+
+  it("does not take Palinode's own refused reports for another application's data", async () => {
+    await run();
+    await db.doc('refusedReports/1').set({ reason: 'no fleet' });
+    expect((await run()).fixed).toEqual([]);
+  });
+
+  it('gives a restored database its safeguards and its backups again', async () => {
+    await run();
+    google.things.set(google.database, { deleteProtectionState: 'DELETE_PROTECTION_DISABLED' });
+    google.things.delete(`${google.database}/backupSchedules`);
+    await run();
+    expect(google.things.get(google.database)).toEqual({
+      deleteProtectionState: 'DELETE_PROTECTION_ENABLED',
+      pointInTimeRecoveryEnablement: 'POINT_IN_TIME_RECOVERY_ENABLED',
+    });
+    expect(google.things.get(`${google.database}/backupSchedules`)).toEqual([
+      { retention: '1209600s', dailyRecurrence: {} },
+    ]);
+  });
+
+  it("gives the address of a Hosting site that has another name than the project's", async () => {
+    google.things.set(google.sites, [{ type: 'DEFAULT_SITE', defaultUrl: 'https://acme-1f2e.web.app' }]);
+    expect((await run()).dashboardUrl).toBe('https://acme-1f2e.web.app');
+  });
+
+  it('stops before it deploys where no account could build the functions', async () => {
+    google.things.set(google.builder, {});
+    await expect(run()).rejects.toThrow('Cloud Build has no default service account');
+    expect(google.writes.join()).not.toContain('firebase deploy');
   });
 
   it('refuses a development key, and never gives an existing ledger a new key', async () => {

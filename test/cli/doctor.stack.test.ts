@@ -14,6 +14,11 @@ describe('doctor', () => {
       .find((one) => one.name.endsWith(`/${name}`));
   const indexes = () => google.things.get(`${google.database}/collectionGroups/-/indexes`);
   const setJob = (changes) => google.things.set(google.job, { ...google.things.get(google.job), ...changes });
+  const revoke = (resource, role) =>
+    google.policies
+      .get(resource)
+      .bindings.find((one) => one.role === role)
+      .members.shift();
   const configure = (config) => applyConfig('main', config, 'test');
   const signIn = `identitytoolkit/admin/v2/projects/${project}/config`;
   const keyed = { gemini: { apiKeySecret: 'GEMINI_KEY' } };
@@ -57,7 +62,14 @@ describe('doctor', () => {
   // biome-ignore format: a table reads best with one row to a fault
   it.each([
     ['an API that is off', () => google.enabled.delete('eventarc'), /Not enabled: eventarc/, /palinode deploy/],
-    ['a missing role', () => google.policies.get(PROJECT_POLICY).bindings.pop(), /palinode-worker@.* lacks roles\/run.invoker/, /palinode deploy/],
+    ['a missing role', () => revoke(PROJECT_POLICY, 'roles/run.invoker'), /palinode-worker@.* lacks roles\/run.invoker/, /palinode deploy/],
+    ['an account that cannot build', () => revoke(PROJECT_POLICY, 'roles/cloudbuild.builds.builder'), /7-compute@.* lacks/, /palinode deploy/],
+    ['no Hosting site', () => google.things.delete(google.sites), /no Hosting site/, /palinode deploy/],
+    ['an unprotected database', () => delete google.things.get(google.database).deleteProtectionState, /lacks delete protection/, /palinode deploy/],
+    ['a missing queue', () => google.things.delete(google.queue), /queue timer is missing/, /palinode deploy/],
+    ['a paused queue', () => google.things.set(google.queue, { state: 'PAUSED' }), /queue timer is paused/, /tasks queues resume timer/],
+    ['a gate that cannot set a timer', () => revoke(google.queue, 'roles/cloudtasks.enqueuer'), /gate@.* lacks roles\/cloudtasks.enqueuer on timer/, /tasks queues add-iam-policy-binding timer/],
+    ['a gate whose tasks are refused', () => revoke(`run/v2/${google.where}/services/timer`, 'roles/run.invoker'), /gate@.* lacks roles\/run.invoker on timer/, /run services add-iam-policy-binding timer/],
     ['a missing signing key', () => google.secrets.clear(), /PALINODE_SIGNING_KEYS is missing/, /palinode deploy/],
     ['no backups', () => google.things.delete(`${google.database}/backupSchedules`), /no backup schedule/, /palinode deploy/],
     ['a missing template', () => google.things.delete(`modelarmor/v1/${google.where}/templates/palinode`), /templates\/palinode is missing/, /palinode deploy/],

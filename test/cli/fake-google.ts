@@ -32,6 +32,12 @@ export class FakeGoogle {
     this.project = project;
     this.where = `projects/${project}/locations/us-central1`;
     this.database = `firestore/v1/projects/${project}/databases/(default)`;
+    this.queue = `cloudtasks/v2/${this.where}/queues/timer`;
+    this.sites = `firebasehosting/v1beta1/projects/${project}/sites`;
+    this.builder = `cloudbuild/v1/${this.where}/defaultServiceAccount`;
+    this.things.set(this.builder, {
+      serviceAccountEmail: `projects/${project}/serviceAccounts/7-compute@developer.gserviceaccount.com`,
+    });
     this.job = `cloudscheduler/v1/${this.where}/jobs/firebase-schedule-sweeper-us-central1`;
   }
 
@@ -65,7 +71,8 @@ export class FakeGoogle {
     const [resource, verb] = path.split(':');
     if (verb === 'getIamPolicy') return this.#policy(resource);
     if (method === 'GET') return this.#get(resource, verb, query);
-    const reply = this.#post(resource, verb, query, body);
+    const reply =
+      method === 'PATCH' ? this.#patch(resource, query, body) : this.#post(resource, verb, query, body);
     this.writes.push(path);
     return reply;
   }
@@ -110,7 +117,9 @@ export class FakeGoogle {
         ...(this.secrets.get(last) ?? []),
         Buffer.from(body.payload.data, 'base64').toString(),
       ]);
-    } else if (last === 'webApps' || last === 'backupSchedules')
+    } else if (last === 'sites')
+      this.things.set(path, [{ type: 'DEFAULT_SITE', defaultUrl: `https://${query.get('siteId')}.web.app` }]);
+    else if (last === 'webApps' || last === 'backupSchedules')
       this.things.set(path, [...(this.things.get(path) ?? []), body]);
     else {
       const account = body.accountId && `${body.accountId}@${this.project}.iam.gserviceaccount.com`;
@@ -119,6 +128,11 @@ export class FakeGoogle {
       this.#create(`${path}/${id}`, body);
     }
     return operation;
+  }
+
+  #patch(path, query, body) {
+    for (const field of query.get('updateMask').split(',')) this.things.get(path)[field] = body[field];
+    return { name: `operations/${this.writes.length}` };
   }
 
   #create(path, thing) {
@@ -137,12 +151,20 @@ export class FakeGoogle {
   /** In place of firebase-tools: leaves what a deployment of this folder would. */
   firebaseCli = async (args) => {
     this.writes.push(`firebase ${args.join(' ')}`);
+    if (args.includes('hosting') && !this.things.has(this.sites))
+      throw new Error('There is no Hosting site.');
     if (args.includes('firestore')) this.#deployIndexes();
     if (!args.includes('functions:palinode')) return;
     const functions = (await endpoints()).map(
-      ([name, { serviceAccountEmail, httpsTrigger, eventTrigger }]) => {
+      ([name, { serviceAccountEmail, httpsTrigger, eventTrigger, taskQueueTrigger }]) => {
         const service = `${this.where}/services/${name}`;
-        const bindings = httpsTrigger ? [{ role: 'roles/run.invoker', members: ['allUsers'] }] : [];
+        const named = taskQueueTrigger?.invoker.map((email) => `serviceAccount:${email}`);
+        const members = httpsTrigger ? ['allUsers'] : named;
+        const bindings = members ? [{ role: 'roles/run.invoker', members }] : [];
+        if (named)
+          this.policies.set(this.queue, {
+            bindings: [{ role: 'roles/cloudtasks.enqueuer', members: [...named] }],
+          });
         this.policies.set(`run/v2/${service}`, { bindings });
         return {
           name: `${this.where}/functions/${name}`,
@@ -154,6 +176,7 @@ export class FakeGoogle {
     );
     this.things.set(`cloudfunctions/v2/${this.where}/functions`, functions);
     this.things.set(this.job, { state: 'ENABLED' });
+    this.things.set(this.queue, { state: 'RUNNING' });
   };
 
   #deployIndexes() {

@@ -77,9 +77,12 @@ const CHECKS = {
 
   async functions() {
     const alone = join(folder, 'functions');
-    cpSync(join(copyOfCheckout('whole'), 'functions'), alone, { recursive: true });
+    const whole = copyOfCheckout('whole');
+    run(whole, 'node scripts/cloud/pin.js');
+    cpSync(join(whole, 'functions'), alone, { recursive: true });
     const env = { ...shell, PATH: await toolchainPath(['nodejs']) };
-    run(alone, 'npm install && npm run build', env);
+    // Cloud Build is sent what was built, and installs only what that needs.
+    run(alone, 'npm ci && npm run build && npm ci --omit=dev', env);
     const port = await freePort();
     const server = spawn(
       'node',

@@ -9,3 +9,6 @@ export function documentId(id: string): string {
 
 /** Times are indexed behind a shard, because an index on a rising value takes only about 500 writes a second. */
 export const SHARDS: readonly number[] = Array.from({ length: 30 }, (_, shard) => shard);
+
+/** Every top-level collection that Palinode writes. */
+export const OWN_COLLECTIONS = ['fleets', 'refusedReports'];

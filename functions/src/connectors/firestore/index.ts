@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { isLocal, isLoopback } from '../../platform/environment.ts';
+import { OWN_COLLECTIONS } from '../../protocol/addresses.ts';
 import type { ConnectorType } from '../connector.ts';
 import { IgnoredFields, JOURNAL_MS, recordManifests } from '../records/manifests.ts';
 
@@ -7,7 +8,7 @@ import { IgnoredFields, JOURNAL_MS, recordManifests } from '../records/manifests
 const Collection = z
   .string()
   .regex(/^[A-Za-z][\w-]{0,99}$/, 'must be the name of a top-level collection')
-  .refine((name) => name !== 'fleets' && name !== 'refusedReports', "is where Palinode's own data is");
+  .refine((name) => !OWN_COLLECTIONS.includes(name), "is where Palinode's own data is");
 
 const Settings = z
   .strictObject({
