@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { gzipSync } from 'node:zlib';
 import { expect, it } from 'vitest';
 import { openShop } from '../shop.ts';
 import { useStack } from '../stack/index.ts';
@@ -41,6 +44,53 @@ it.each([
     { code, message: expect.stringContaining(words) },
   ]);
   expect([far.arrivals, (await fleet.get('runs')).runs]).toEqual([[], []]);
+});
+
+it('refuses a compressed body without inflating it', async () => {
+  const { clerk } = await openShop(stack);
+  const reply = await fetch(`${stack.url}/execute`, {
+    method: 'POST',
+    headers: {
+      authorization: `Bearer ${await clerk.key()}`,
+      'content-type': 'application/json',
+      'content-encoding': 'gzip',
+    },
+    body: gzipSync(call({})),
+  });
+  expect([reply.status, (await reply.json()).error.message]).toEqual([
+    400,
+    expect.stringContaining('uncompressed'),
+  ]);
+});
+
+it.each([
+  ['a caller with no key', 'no key', 100, 401],
+  ['a body that is announced as too long', undefined, 9e6, 413],
+])('answers %s before the body has come', async (_what, key, length, status) => {
+  const { clerk } = await openShop(stack);
+  const authorization = `Bearer ${key ?? (await clerk.key())}`;
+  const headers = { authorization, 'content-type': 'application/json', 'content-length': length };
+  const sending = request(`${stack.url}/execute`, { method: 'POST', headers });
+  sending.write('{');
+  const [reply] = await once(sending, 'response');
+  sending.on('error', () => {}).destroy();
+  expect(reply.statusCode).toBe(status);
+});
+
+it('refuses a body of no announced length once it passes the limit', async () => {
+  const { clerk } = await openShop(stack);
+  const reply = await fetch(`${stack.url}/execute`, {
+    method: 'POST',
+    headers: { authorization: `Bearer ${await clerk.key()}` },
+    body: new Blob([call({ context: { task: 'x'.repeat(9e6) } })]).stream(),
+    duplex: 'half',
+  });
+  expect([reply.status, (await reply.json()).error.code]).toEqual([413, 'too_large']);
+});
+
+it('takes a body that begins with a byte-order mark', async () => {
+  const { clerk } = await openShop(stack);
+  expect((await clerk.request('POST', 'execute', `\ufeff${call({})}`)).body.state).toBe('executed');
 });
 
 it('takes arguments at the limits', async () => {

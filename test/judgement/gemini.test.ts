@@ -4,6 +4,7 @@ import { askGemini } from '../../functions/src/platform/gemini.ts';
 import { secretId } from '../../functions/src/platform/secrets.ts';
 import { GeminiSettings } from '../../functions/src/protocol/judgement.ts';
 import { startFakeGemini } from '../../scenarios/fakes/gemini.ts';
+import { listen } from '../../scripts/stack/loopback.ts';
 
 const schema = z.object({ colour: z.string().regex(/^[a-z]+$/), kind: z.literal('paint') });
 const answer = { colour: 'red', kind: 'paint' };
@@ -72,6 +73,24 @@ it.each([
   expect(result).toMatchObject({ ok: false, failure });
   expect(result.reason).not.toContain('hunter2');
   expect(gemini.requests).toHaveLength(1);
+});
+
+it('sends a long text whole, wherever its characters lie across the pieces', async () => {
+  for (const material of ['😀'.repeat(100_000), `a${'😀'.repeat(100_000)}`]) {
+    expect((await ask({}, { material })).ok).toBe(true);
+    expect(JSON.parse(gemini.requests.at(-1).material) === material).toBe(true);
+  }
+});
+
+it('follows no redirect, and gives up on a reply that stops halfway', async () => {
+  const moved = await listen((_request, _body, response) =>
+    response.writeHead(307, { location: `${gemini.settings.endpoint}/v1/models/m:generateContent` }).end(),
+  );
+  const halting = await listen((_request, _body, response) => response.writeHead(200).write('{'));
+  expect(await ask({ endpoint: moved.url })).toMatchObject({ ok: false });
+  expect(await ask({ endpoint: halting.url, timeoutMs: 300 })).toMatchObject({ failure: 'timeout' });
+  expect(gemini.requests).toEqual([]);
+  await Promise.all([moved.close(), halting.close()]);
 });
 
 it('gives up on a server that never answers', async () => {

@@ -1,6 +1,7 @@
 import * as fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { exposureOf } from '../../functions/src/protocol/action.ts';
+import { parseOrRefuse } from '../../functions/src/protocol/errors.ts';
 import { parseJson } from '../../functions/src/protocol/json.ts';
 import { isGranted } from '../../functions/src/protocol/manifest.ts';
 import { addExposure, formatMoney, majorUnits, readMoney } from '../../functions/src/protocol/money.ts';
@@ -13,6 +14,7 @@ import {
   TRANSITIONS,
   tookEffect,
 } from '../../functions/src/protocol/states.ts';
+import { TimeInput } from '../../functions/src/protocol/words.ts';
 
 const holds = (...parts) => fc.assert(fc.property(...parts), { seed: 27, numRuns: 300 });
 const currency = fc.constantFrom('USD', 'JPY', 'KWD');
@@ -98,6 +100,9 @@ describe('a party', () => {
       [
         'Bob@X.example',
         'Bob <bob@x.example>',
+        'bob@x.example,',
+        'Bob <bob@x.example>; ',
+        'bob@x.example (Bob)',
         ' mailto:bob@x.example',
         'ｂob@x.exam\u200bple',
         '"eve@y.example" <bob@x.example>',
@@ -116,6 +121,24 @@ describe('a party', () => {
     expect(['0012 3456', 'a-b'].map(normaliseParty)).toEqual(['00123456', 'a-b']);
   });
 
+  it('is told by what stands in angle brackets only where that is an address or an account', () => {
+    expect(['Acme <UK>', 'Beta <UK>', 'Acme <DE89 3704 0044>', '<#c1>'].map(normaliseParty)).toEqual([
+      'acme <uk>',
+      'beta <uk>',
+      'de8937040044',
+      '#c1',
+    ]);
+  });
+
+  it.each([
+    'ann@x.example bob@x.example',
+    'ann@x.example\nbob@x.example',
+    'Ann <ann@x.example> Bob <bob@x.example>',
+    'Ann <ann@x.example> "eve@y.example" <bob@x.example>',
+  ])('is each address of %j, which has no comma', (header) => {
+    expect(splitParties(header).map(normaliseParty)).toEqual(['ann@x.example', 'bob@x.example']);
+  });
+
   it('is each address of a header', () => {
     expect(splitParties('"Lee, Ann" <ann@x.example>; bob@x.example').map(normaliseParty)).toEqual([
       'ann@x.example',
@@ -124,11 +147,23 @@ describe('a party', () => {
   });
 });
 
+it('refuses a time in seconds or a bare year, which as milliseconds would reach back to 1970', () => {
+  for (const time of [1799063463, '1799063463', '20270104', '2027'])
+    expect(() => parseOrRefuse(TimeInput, time)).toThrow('milliseconds');
+  expect([0, '1799020800000', '2027-01-04'].map((time) => TimeInput.parse(time))).toEqual([
+    0, 1799020800000, 1799020800000,
+  ]);
+});
+
 it('parses JSON as JSON.parse does, unless a number would lose digits', async () => {
   await holds(fc.json(), (text) => void expect(parseJson(text)).toEqual(JSON.parse(text)));
   await holds(fc.bigInt(0n, 10n ** 20n), (n) => BigInt(String(parseJson(`[${n}]`, 'keep')[0])) === n);
   expect(parseJson('"1234567890123456789"')).toBe('1234567890123456789');
   expect(() => parseJson('[1e999]')).toThrow('lose digits');
+  const lines = '\n'.repeat(9e6);
+  expect(parseJson(`[${JSON.stringify(`"${lines}\\`)},12345678901234567891]`, 'keep')[1]).toBe(
+    '12345678901234567891',
+  );
 });
 
 it('matches a grant as a glob whose only wildcard is *', () => {

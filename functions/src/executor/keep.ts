@@ -1,5 +1,6 @@
 import { cutText } from '../ledger/context.ts';
 import { keyedDigest } from '../platform/keyring.ts';
+import { pointAt } from '../policy/predicates.ts';
 import { redact, secretsIn } from '../policy/redaction.ts';
 import { pathsUsed } from '../policy/template.ts';
 import type { Contract, Observation, Reported } from '../protocol/action.ts';
@@ -16,8 +17,13 @@ function blind(contract: Contract, secrets: Secrets): boolean {
   return Boolean(contract.redacted) && secrets === undefined;
 }
 
-export function scrub<T extends Json | undefined>(value: T, { manifest }: Contract, secrets: Secrets): T {
-  return redact(value, manifest?.redact, [...(secrets ?? []), ...secretsIn(value, manifest?.redact)]);
+function fieldsOf(contract: Contract): string[] | undefined {
+  return contract.manifest?.redact ?? contract.redact;
+}
+
+export function scrub<T extends Json | undefined>(value: T, contract: Contract, secrets: Secrets): T {
+  const fields = fieldsOf(contract);
+  return redact(value, fields, [...(secrets ?? []), ...secretsIn(value, fields)]);
 }
 
 export function keepError(
@@ -34,11 +40,11 @@ export function keepError(
 export function keepReported({ result, error }: Reported, contract: Contract, secrets: Secrets): Reported {
   const kept = { error: keepError(error, contract, secrets) };
   if (result === undefined) return kept;
-  const deep = deeperThan(result);
-  if (!deep && !blind(contract, secrets) && jsonBytes(result) <= LIMITS.keptBytes) {
+  const whole = deeperThan(result) ? undefined : JSON.stringify(result);
+  if (whole && !blind(contract, secrets) && Buffer.byteLength(whole) <= LIMITS.keptBytes) {
     return { ...kept, result: scrub(result, contract, secrets) };
   }
-  const wholeDigest = deep ? undefined : keyedDigest(JSON.stringify(result));
+  const wholeDigest = whole && keyedDigest(whole);
   return { ...kept, result: scrub(neededOf(result, contract), contract, secrets), wholeDigest };
 }
 
@@ -70,13 +76,15 @@ function neededOf(result: Json, { manifest }: Contract): Json {
 export function keepObservation(observation: Observation, contract: Contract, secrets: Secrets): Observation {
   const error = keepError(observation.error, contract, secrets);
   if (!blind(contract, secrets) && jsonBytes(observation) <= 2 * LIMITS.keptBytes) {
-    const findings = observation.findings.map((finding) => {
-      // Under its own key again, a redacted field is recognised.
-      const key =
-        finding.predicate.path.split('/').findLast((part) => contract.manifest?.redact?.includes(part)) ?? '';
-      return { ...finding, found: scrub({ [key]: finding.found } as JsonObject, contract, secrets)[key] };
-    });
-    return { observed: scrub(observation.observed, contract, secrets), error, findings };
+    const known = [...(secrets ?? []), ...secretsIn(observation.observed, fieldsOf(contract))];
+    const observed = scrub(observation.observed, contract, secrets);
+    const findings = observation.findings.map(({ predicate, ...finding }) => ({
+      ...finding,
+      predicate:
+        'value' in predicate ? { ...predicate, value: scrub(predicate.value, contract, known) } : predicate,
+      found: pointAt(observed, predicate.path),
+    }));
+    return { observed, error, findings };
   }
   const findings = observation.findings.map(({ found: _found, predicate, ...finding }) => ({
     ...finding,

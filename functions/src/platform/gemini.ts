@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { GeminiSettings } from '../protocol/judgement.ts';
 import { drawAllowance } from './allowance.ts';
 import { isLocal } from './environment.ts';
+import { piecewiseFetch } from './piecewise-fetch.ts';
 import { readSecret } from './secrets.ts';
 import { standInCredentials } from './stand-in.ts';
 
@@ -82,7 +83,7 @@ export async function askGemini<Answer>(
 }
 
 async function clientOptions(fleet: string, settings: GeminiSettings): Promise<GoogleGenAIOptions> {
-  const httpOptions = settings.endpoint ? { baseUrl: settings.endpoint } : undefined;
+  const httpOptions = { baseUrl: settings.endpoint, fetch: piecewiseFetch };
   if (settings.apiKeySecret) {
     const apiKey = (await readSecret(fleet, settings.apiKeySecret)).trim();
     // With no key the client would look for one in the environment, which belongs to no fleet.

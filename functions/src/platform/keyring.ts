@@ -10,6 +10,7 @@ import type { Jwks, Signed } from '../protocol/entry.ts';
 import { PalinodeError } from '../protocol/errors.ts';
 import { sha256 } from './digest.ts';
 import { isLocal } from './environment.ts';
+import { hashPieces } from './pieces.ts';
 import { type PublicKeys, publicKeysOf } from './signatures.ts';
 
 type Jwk = Jwks['keys'][number] & { d?: string };
@@ -87,5 +88,5 @@ export function signBody(body: string): Signed {
 }
 
 export function keyedDigest(text: string): string {
-  return createHmac('sha256', keyring().pepper).update(text).digest('hex');
+  return hashPieces(createHmac('sha256', keyring().pepper), text);
 }

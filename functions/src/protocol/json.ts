@@ -44,8 +44,6 @@ export function deeperThan(value: unknown, levels: number = LIMITS.depth): boole
   return levels === 0 || Object.values(value).some((child) => deeperThan(child, levels - 1));
 }
 
-// A string is skipped whole, so only real numbers are looked at.
-const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 const MAY_BE_LOSSY = /[\d.]{16}|\d[eE][+-]?\d{3}/;
 
 /**
@@ -65,14 +63,28 @@ export function parseJson(text: string, lossy: 'refuse' | 'keep' = 'refuse'): Js
     );
   }
   if (!MAY_BE_LOSSY.test(text)) return value;
-  const exact = text.replace(TOKEN, (token, offset: number) => {
-    if (token.startsWith('"') || !losesDigits(token)) return token;
-    if (lossy === 'keep') return `"${token}"`;
-    const field = /"([^"]{1,80})"\s*:[\s[]*$/.exec(text.slice(Math.max(0, offset - 120), offset))?.[1];
-    const where = field ? `in "${field}"` : `at position ${offset}`;
-    throw new PalinodeError('lossy_number', `The number ${where} would lose digits. Send it as a string.`);
-  });
-  return exact.length === text.length ? value : JSON.parse(exact);
+  let exact = '';
+  let copied = 0;
+  for (const { 0: token, index } of numbersIn(text)) {
+    if (!losesDigits(token)) continue;
+    if (lossy === 'refuse') {
+      const field = /"([^"]{1,80})"\s*:[\s[]*$/.exec(text.slice(Math.max(0, index - 120), index))?.[1];
+      const where = field ? `in "${field}"` : `at position ${index}`;
+      throw new PalinodeError('lossy_number', `The number ${where} would lose digits. Send it as a string.`);
+    }
+    exact += `${text.slice(copied, index)}"${token}"`;
+    copied = index + token.length;
+  }
+  return copied === 0 ? value : JSON.parse(exact + text.slice(copied));
+}
+
+/** One pattern for a whole string would overflow its stack on millions of escapes. */
+function* numbersIn(json: string): Generator<RegExpExecArray> {
+  let inString = false;
+  for (const match of json.matchAll(/\\.|"|-?\d[\d.eE+-]*/g)) {
+    if (match[0] === '"') inString = !inString;
+    else if (!inString) yield match;
+  }
 }
 
 function losesDigits(token: string): boolean {

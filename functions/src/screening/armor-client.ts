@@ -71,7 +71,8 @@ export async function connectArmor(
 }
 
 async function openClient(endpoint: string): Promise<ModelArmorClient> {
-  const { ModelArmorClient } = await import('@google-cloud/modelarmor');
+  // The package's index would also load the beta client, and 7 MB of message classes that neither uses.
+  const { ModelArmorClient } = await import('@google-cloud/modelarmor/build/src/v1/index.js');
   const { protocol, hostname, port } = new URL(endpoint);
   const standIn = protocol === 'http:' && {
     port: Number(port),

@@ -1,14 +1,11 @@
 import { createHash } from 'node:crypto';
-import { sha256 } from '../platform/digest.ts';
+import { hashPieces } from '../platform/pieces.ts';
 import { PalinodeError } from '../protocol/errors.ts';
 import type { DocumentType, ScreenRequest } from '../protocol/judgement.ts';
 import { LIMITS } from '../protocol/limits.ts';
 
 /** A file stays in base64, as Gemini takes it: each further copy can be 10 MB. */
 export type Content = { text: string } | { mimeType: DocumentType; size: number; base64: string };
-
-/** Characters of base64 decoded at once: a multiple of four. */
-const PIECE = 65_536;
 
 /** How each kind of file begins, read as Latin-1. A PDF's header may follow other bytes. */
 const SIGNATURES: Record<DocumentType, (start: string) => boolean> = {
@@ -40,11 +37,8 @@ export function contentOf({ text = '', document }: ScreenRequest): Content {
 
 /** SHA-256 of the text, or of the file's bytes. */
 export function digestOf(content: Content): string {
-  if ('text' in content) return sha256(content.text);
-  const digest = createHash('sha256');
-  for (let at = 0; at < content.base64.length; at += PIECE)
-    digest.update(content.base64.slice(at, at + PIECE), 'base64');
-  return digest.digest('hex');
+  const hash = createHash('sha256');
+  return 'text' in content ? hashPieces(hash, content.text) : hashPieces(hash, content.base64, 'base64');
 }
 
 function refuseOversize(bytes: number): void {
