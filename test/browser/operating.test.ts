@@ -3,6 +3,7 @@ import { expect, it } from 'vitest';
 import { openCompany } from '../../scenarios/company/company.ts';
 import { playLive } from '../../scenarios/live.ts';
 import { waitFor } from '../stack/index.ts';
+import { button, card } from './screens.ts';
 import { useSite } from './site.ts';
 import {
   conflict,
@@ -18,8 +19,6 @@ import {
 const { stack, stage, visitAs } = useSite();
 
 const PHONE = { viewport: { width: 375, height: 720 }, hasTouch: true };
-const button = (page, name) => page.getByRole('button', { name, exact: typeof name === 'string' });
-const card = (page, name) => page.getByRole('region', { name, exact: true });
 const node = (page, tool) => card(page, 'Actions').getByRole('button', { name: tool });
 
 it('shows forged-invoice unwind without a reload', async () => {

@@ -1,3 +1,6 @@
+export const button = (page, name) => page.getByRole('button', { name, exact: typeof name === 'string' });
+export const card = (page, name) => page.getByRole('region', { name, exact: true });
+
 /** Waits until a screen is there and nothing on it is still loading. */
 export async function settled(page) {
   await page.waitForFunction(

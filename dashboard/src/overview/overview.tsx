@@ -12,7 +12,7 @@ import { Loaded, Skeleton } from '../parts/loaded.tsx';
 import { When } from '../parts/time.tsx';
 import { sentenceCase } from '../parts/words.ts';
 import { WaitingList } from '../queues/queues.tsx';
-import { useQueues } from '../queues/waiting.ts';
+import { tally, useQueues } from '../queues/waiting.ts';
 import { AgentList, useRegistry } from '../registry/agents.tsx';
 import { LatestRuns } from '../runs/table.tsx';
 
@@ -31,7 +31,7 @@ export function Overview() {
           <Card
             flush
             title="Needs a person"
-            aside={waiting > SHOWN && <Link href="/queues">All {waiting}</Link>}
+            aside={waiting > SHOWN && <Link href="/queues">All {tally(waiting)}</Link>}
           >
             <Loaded from={queues}>{(items) => <WaitingList items={items.slice(0, SHOWN)} />}</Loaded>
           </Card>

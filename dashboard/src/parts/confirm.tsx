@@ -4,7 +4,8 @@ import { type ReactElement, type ReactNode, useState } from 'react';
 import { type Request, useChange } from '../backend/requests.ts';
 import { useMay } from '../backend/session.ts';
 import { submitting } from './form.tsx';
-import { Fault } from './loaded.tsx';
+import { ChangeFault } from './loaded.tsx';
+import { revealed } from './values.tsx';
 
 interface ConfirmProps<N extends RouteName> {
   route: N;
@@ -22,15 +23,17 @@ interface ConfirmProps<N extends RouteName> {
 /** A change that says what it will do before it does it. Someone whose role cannot make it sees nothing. */
 export function Confirm<N extends RouteName>(props: ConfirmProps<N>) {
   const { route, request, trigger, verb, title, consequence, danger, children } = props;
-  const [isOpen, setOpen] = useState(false);
-  const change = useChange(route, () => setOpen(false));
+  // Someone else may act first, and turn "Pause?" into "Resume?". The dialog then closes, and never asks the opposite.
+  const [asked, setAsked] = useState<string>();
+  if (asked !== undefined && asked !== title) setAsked(undefined);
+  const change = useChange(route, () => setAsked(undefined));
   if (!useMay(route)) return null;
   const toggle = (open: boolean) => {
     change.reset();
-    setOpen(open);
+    setAsked(open ? title : undefined);
   };
   return (
-    <Dialog.Root open={isOpen} onOpenChange={toggle}>
+    <Dialog.Root open={asked === title} onOpenChange={toggle}>
       <Dialog.Trigger asChild>
         {trigger ?? (
           <button type="button" className="button">
@@ -43,10 +46,10 @@ export function Confirm<N extends RouteName>(props: ConfirmProps<N>) {
         <div className="overlay">
           <Dialog.Content className="card padded dialog">
             <form className="stack" onSubmit={submitting((form) => change.mutate(request(form)))}>
-              <Dialog.Title>{title}</Dialog.Title>
+              <Dialog.Title>{revealed(title)}</Dialog.Title>
               <Dialog.Description className="muted">{consequence}</Dialog.Description>
               {children}
-              <Fault title="That did not go through" error={change.error} />
+              <ChangeFault title="That did not go through" error={change.error} />
               <div className="row end">
                 <Dialog.Close className="button">Go back</Dialog.Close>
                 <button

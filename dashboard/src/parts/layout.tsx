@@ -1,8 +1,12 @@
 import { ChevronLeft, CircleCheck, Info, OctagonAlert, TriangleAlert } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
+import { revealed } from './values.tsx';
 
 export type Tone = 'plain' | 'good' | 'info' | 'warn' | 'bad' | 'back';
+
+/** Text that these parts are handed may quote an agent: a run's id, a tool's name, a party. */
+const shown = (node: ReactNode): ReactNode => (typeof node === 'string' ? revealed(node) : node);
 
 interface PageProps {
   title: string;
@@ -17,20 +21,20 @@ interface PageProps {
 export function Page({ title, up, badge, lead, controls, narrow, children }: PageProps) {
   return (
     <div className={narrow ? 'page narrow' : 'page'}>
-      <title>{`${title} · Palinode`}</title>
+      <title>{`${revealed(title)} · Palinode`}</title>
       <div className="page-head">
         <div>
           {up && (
             <Link className="up" href={up[1]}>
               <ChevronLeft />
-              {up[0]}
+              {revealed(up[0])}
             </Link>
           )}
           <div className="row">
-            <h1>{title}</h1>
+            <h1>{revealed(title)}</h1>
             {badge}
           </div>
-          {lead && <p className="muted">{lead}</p>}
+          {lead && <p className="muted">{shown(lead)}</p>}
         </div>
         {controls && <div className="row">{controls}</div>}
       </div>
@@ -59,7 +63,7 @@ export function Card({ title, aside, flush, children }: CardProps) {
   );
 }
 
-export const TONE_ICONS = {
+const TONE_ICONS = {
   plain: Info,
   info: Info,
   good: CircleCheck,
@@ -74,8 +78,8 @@ export function Callout({ tone, title, children }: { tone: Tone; title?: string;
     <div className={`callout ${tone}`} role={tone === 'bad' ? 'alert' : 'status'}>
       <Icon />
       <div>
-        {title && <strong className="block">{title}</strong>}
-        {children}
+        {title && <strong className="block">{revealed(title)}</strong>}
+        {shown(children)}
       </div>
     </div>
   );
@@ -99,7 +103,7 @@ export function Facts({ of }: { of: Record<string, ReactNode> }) {
           Boolean(value) && (
             <div key={name}>
               <dt>{name}</dt>
-              <dd>{value}</dd>
+              <dd>{shown(value)}</dd>
             </div>
           ),
       )}
@@ -110,7 +114,7 @@ export function Facts({ of }: { of: Record<string, ReactNode> }) {
 export function Titled({ title, children }: { title: string; children: ReactNode }) {
   return (
     <div className="stack tight">
-      <h3>{title}</h3>
+      <h3>{revealed(title)}</h3>
       {children}
     </div>
   );

@@ -3,6 +3,7 @@ import { FLEET_RUN } from '@protocol/words.ts';
 import { Undo2 } from 'lucide-react';
 import { Link } from 'wouter';
 import { useMay } from '../backend/session.ts';
+import { revealed } from './values.tsx';
 
 export const pathTo = (kind: string, id: string): string => `/${kind}/${encodeURIComponent(id)}`;
 
@@ -12,7 +13,9 @@ export function runPath(runId: string, actionId?: string): string {
 
 export function RunLink({ runId, actionId }: { runId: string; actionId?: string }) {
   return (
-    <Link href={runPath(runId, actionId)}>{runId === FLEET_RUN ? "The fleet's own record" : runId}</Link>
+    <Link href={runPath(runId, actionId)}>
+      {runId === FLEET_RUN ? "The fleet's own record" : revealed(runId)}
+    </Link>
   );
 }
 

@@ -1,4 +1,5 @@
-import type { ReactNode } from 'react';
+import type { ComponentProps, ReactNode } from 'react';
+import { ApiError } from '../../../sdk/api.ts';
 import type { Loading } from '../backend/loading.ts';
 import { Callout } from './layout.tsx';
 
@@ -36,6 +37,12 @@ export function Fault({ title, error }: { title: string; error: (Error & { code?
       </Callout>
     )
   );
+}
+
+/** A change's error. `title` says that nothing happened, which only a refusal shows: a lost reply does not. */
+export function ChangeFault({ title, error }: ComponentProps<typeof Fault>) {
+  const isInDoubt = error instanceof ApiError && (error.status < 400 || error.status >= 500);
+  return <Fault title={isInDoubt ? 'It is not known whether that went through' : title} error={error} />;
 }
 
 export function Skeleton() {

@@ -3,7 +3,7 @@ import type { ReactNode } from 'react';
 
 interface Tab {
   name: string;
-  count?: number;
+  count?: string;
   content: ReactNode;
 }
 
@@ -15,7 +15,7 @@ export function Tabs({ label, tabs }: { label: string; tabs: Tab[] }) {
         {tabs.map(({ name, count }, index) => (
           <Radix.Trigger key={name} value={String(index)}>
             {name}
-            {Boolean(count) && <span className="count">{count}</span>}
+            {count && count !== '0' && <span className="count">{count}</span>}
           </Radix.Trigger>
         ))}
       </Radix.List>

@@ -1,7 +1,7 @@
 import type { Json } from '@protocol/json.ts';
 
 /** Characters that hide, or reorder what is around them, and so could make an approver misread. */
-const UNSEEN = /(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
+const UNSEEN = /(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 
 export function revealed(text: string): string {
   return text.replace(UNSEEN, (found) => `\\u{${found.codePointAt(0)?.toString(16)}}`);

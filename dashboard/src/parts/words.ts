@@ -1,4 +1,5 @@
 import { type Exposure, formatExposure, formatMoney, type Money } from '@protocol/money.ts';
+import { revealed } from './values.tsx';
 
 export function count(n: number, noun: string, plural = `${noun}s`): string {
   return `${n.toLocaleString('en-US')} ${n === 1 ? noun : plural}`;
@@ -10,7 +11,7 @@ export function sentenceCase(code: string): string {
 }
 
 export function toolAndAmount({ tool, amount }: { tool: string; amount?: Money }): string {
-  return amount ? `${tool} of ${formatMoney(amount)}` : tool;
+  return revealed(amount ? `${tool} of ${formatMoney(amount)}` : tool);
 }
 
 export function exposureOr(nothing: string, exposure: Exposure): string {

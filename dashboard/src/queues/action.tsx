@@ -85,18 +85,18 @@ export function ActionDetail({ action, withoutFindings }: { action: ActionView; 
               <CheckMark action={action} />
             </span>
           ),
-          Tool: <code>{action.tool}</code>,
+          Tool: <code>{revealed(action.tool)}</code>,
           Tier: <TierTag tier={tier} explained />,
           Agent: (
             <>
               <Link href={pathTo('agents', agent)}>{agent}</Link>
-              {onBehalfOf && `, for ${onBehalfOf}`}
+              {onBehalfOf && `, for ${revealed(onBehalfOf)}`}
             </>
           ),
           Amount: amount && formatMoney(amount),
           Exposure: amount && exposure > 0 && formatMoney({ ...amount, minor: exposure }),
-          Party: revealed(parties?.join(', ') ?? ''),
-          Payee: revealed(payee ?? ''),
+          Party: parties?.join(', '),
+          Payee: payee,
           [shadow ? 'In shadow' : 'Why']: (shadow || !tookEffect(state)) && reason,
           Undo: undo?.note,
           Called: <Moment at={action.createdAt} />,

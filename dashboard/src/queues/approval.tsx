@@ -9,7 +9,7 @@ import { APPROVAL_STATUSES, Badge, TierTag } from '../parts/badges.tsx';
 import { Field, NoDefaultButton, NoteField, submitting, textOf } from '../parts/form.tsx';
 import { Callout, Card, Facts, Page, Titled } from '../parts/layout.tsx';
 import { pathTo, RunLink } from '../parts/links.tsx';
-import { Fault, Loaded } from '../parts/loaded.tsx';
+import { ChangeFault, Loaded } from '../parts/loaded.tsx';
 import { When } from '../parts/time.tsx';
 import { Calls, JsonBlock, revealed } from '../parts/values.tsx';
 import { exposureOr, who } from '../parts/words.ts';
@@ -61,10 +61,10 @@ function Question({ approval }: { approval: ApprovalView }) {
     <Card title="What is asked">
       <Facts
         of={{
-          Tool: <code>{tool}</code>,
+          Tool: <code>{revealed(tool)}</code>,
           Tier: <TierTag tier={tier} explained />,
           Amount: amount && <strong>{formatMoney(amount)}</strong>,
-          Party: revealed(parties.join(', ')),
+          Party: parties.join(', '),
           Exposure: exposureOr('', exposure),
           'Asked by': askedBy.join(', for '),
           Run: <RunLink runId={approval.runId} actionId={approval.actionId} />,
@@ -107,7 +107,7 @@ function Decision({ approval: { id, needsTicket } }: { approval: ApprovalView })
           <Field label="Ticket" name="ticket" hint="Needed to approve." required maxLength={256} />
         )}
         <NoteField />
-        <Fault title="The decision was not recorded" error={decide.error} />
+        <ChangeFault title="The decision was not recorded" error={decide.error} />
         <div className="row end decision">
           <button
             type="submit"

@@ -55,8 +55,7 @@ function Failure({ of }: { of: Case }) {
       <Verbatim text={report} />
       <Facts
         of={{
-          "A model's diagnosis":
-            diagnosis && `${sentenceCase(diagnosis.kind)}. ${revealed(diagnosis.summary)}`,
+          "A model's diagnosis": diagnosis && `${sentenceCase(diagnosis.kind)}. ${diagnosis.summary}`,
           'First reported': <When at={createdAt} />,
           'Last reported': <When at={lastSeenAt} />,
           Before: follows && <Link href={pathTo('cases', follows)}>An earlier case of the same failure</Link>,
@@ -85,12 +84,12 @@ function Debate({ number, round: { plan, audit } }: { number: number; round: Rou
           <ol className="items inset">
             {[...plan.steps.entries()].map(([index, { tool, args, why, rollback, success }]) => (
               <li key={index} className="stack tight">
-                <strong>{`${index + 1}. ${tool}`}</strong>
+                <strong>{`${index + 1}. ${revealed(tool)}`}</strong>
                 <Verbatim text={args} />
                 <Facts
                   of={{
-                    Why: revealed(why),
-                    Rollback: revealed(rollback),
+                    Why: why,
+                    Rollback: rollback,
                     'Success is': success
                       .map(({ path, op, value = '' }) => `${path} ${op} ${value}`.trim())
                       .join('; '),

@@ -3,7 +3,7 @@ import type { Predicate } from '@protocol/manifest.ts';
 import { Check } from 'lucide-react';
 import { Badge, CHECKS } from '../parts/badges.tsx';
 import { Table } from '../parts/table.tsx';
-import { Value } from '../parts/values.tsx';
+import { revealed, Value } from '../parts/values.tsx';
 
 /** Expected beside observed, one predicate to a row. */
 export function Findings({ findings }: { findings: Finding[] }) {
@@ -13,7 +13,7 @@ export function Findings({ findings }: { findings: Finding[] }) {
         rows={findings}
         keyOf={(finding) => String(findings.indexOf(finding))}
         columns={{
-          Field: ({ predicate }) => <strong>{predicate.path.slice(1) || 'the whole'}</strong>,
+          Field: ({ predicate }) => <strong>{revealed(predicate.path.slice(1)) || 'the whole'}</strong>,
           Expected: ({ list, predicate }) => (
             <>
               {list === 'forbid' && 'not '}

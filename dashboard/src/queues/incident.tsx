@@ -7,7 +7,7 @@ import { Badge, INCIDENT_STATUSES } from '../parts/badges.tsx';
 import { NoDefaultButton, NoteField, submitting, textOf } from '../parts/form.tsx';
 import { Callout, Card, Facts, Page, Titled } from '../parts/layout.tsx';
 import { RunLink } from '../parts/links.tsx';
-import { Fault, Loaded } from '../parts/loaded.tsx';
+import { ChangeFault, Loaded } from '../parts/loaded.tsx';
 import { When } from '../parts/time.tsx';
 import { JsonBlock } from '../parts/values.tsx';
 import { who } from '../parts/words.ts';
@@ -93,7 +93,7 @@ function Closing({ incident: { id, status } }: { incident: IncidentView }) {
           Resolving changes nothing outside Palinode. Put things right first, or undo the action.
         </p>
         <NoteField />
-        <Fault title="The incident was not changed" error={change.error} />
+        <ChangeFault title="The incident was not changed" error={change.error} />
         <div className="row end decision">
           {status === 'open' && (
             <button

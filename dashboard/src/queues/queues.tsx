@@ -5,7 +5,8 @@ import { Card, Empty, Page } from '../parts/layout.tsx';
 import { Loaded } from '../parts/loaded.tsx';
 import { Tabs } from '../parts/tabs.tsx';
 import { When } from '../parts/time.tsx';
-import { fromCase, QUEUES, SHOWN, useQueues, type Waiting } from './waiting.ts';
+import { revealed } from '../parts/values.tsx';
+import { fromCase, QUEUES, SHOWN, tally, useQueues, type Waiting } from './waiting.ts';
 
 export function Queues() {
   return (
@@ -15,12 +16,12 @@ export function Queues() {
           <Tabs
             label="Queues"
             tabs={[
-              { name: 'All', count: all.length, content: <WaitingList items={all} /> },
+              { name: 'All', count: tally(all.length), content: <WaitingList items={all} /> },
               ...Object.entries(QUEUES).map(([name, whenEmpty]) => {
                 const items = all.filter(({ queue }) => queue === name);
                 return {
                   name,
-                  count: items.length,
+                  count: tally(items.length),
                   content: <WaitingList items={items} whenEmpty={whenEmpty} />,
                 };
               }),
@@ -65,11 +66,11 @@ export function WaitingList({ items, whenEmpty }: { items: Waiting[]; whenEmpty?
           <div>
             <div className="item-head">
               <Link className="whole" href={href}>
-                {title}
+                {revealed(title)}
               </Link>
               <When at={at} />
             </div>
-            <p className="muted">{text}</p>
+            <p className="muted">{revealed(text)}</p>
           </div>
         </li>
       ))}

@@ -6,7 +6,7 @@ import { useChange, useRead } from '../backend/requests.ts';
 import { useMay } from '../backend/session.ts';
 import { Field, NoteField, Option, submitting, textOf } from '../parts/form.tsx';
 import { Card } from '../parts/layout.tsx';
-import { Fault, Loaded } from '../parts/loaded.tsx';
+import { ChangeFault, Loaded } from '../parts/loaded.tsx';
 import { Changes } from '../undo/plan.tsx';
 
 type Outcome = RouteRequest<'resolveAction'>['outcome'];
@@ -73,7 +73,7 @@ export function Settle({ action: { id, state, undo } }: { action: Action }) {
           />
         )}
         <NoteField />
-        <Fault title="It was not settled" error={unreadable ?? settle.error} />
+        <ChangeFault title="It was not settled" error={unreadable ?? settle.error} />
         <div className="row end decision">
           <button type="submit" className="button primary" disabled={settle.isPending}>
             Settle

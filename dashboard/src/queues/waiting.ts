@@ -3,7 +3,7 @@ import type { Approval, Incident, Run } from '@protocol/records.ts';
 import type { Case } from '@protocol/repair.ts';
 import type { Reversal } from '@protocol/reversal.ts';
 import { limit, orderBy, where } from 'firebase/firestore';
-import { useLive } from '../backend/live.ts';
+import { EVERY_SHARD, useLive } from '../backend/live.ts';
 import type { Loading } from '../backend/loading.ts';
 import {
   APPROVAL_STATUSES,
@@ -44,34 +44,43 @@ export const INCIDENT_TITLES: Record<Incident['kind'], string> = {
   undo_failed: 'An undo failed',
   tampering: 'The ledger was altered',
   stuck: 'Work is stuck',
+  left_behind: 'An undo left an action behind',
 };
 
 export const UNSETTLED = ['unknown', 'conflict', 'undo_failed'];
 
 /** Of each kind. More come into view as these are finished. */
 export const SHOWN = 50;
+export const tally = (found: number): string => (found < SHOWN ? `${found}` : `${found}+`);
 const NEWEST = [orderBy('createdAt', 'desc'), limit(SHOWN)];
 
 /** Everything that waits for a person, newest first. */
 export function useQueues(): Loading<Waiting[]> {
-  const approvals = useLive('approvals', where('status', '==', 'pending'), ...NEWEST);
-  const incidents = useLive('incidents', where('status', 'in', ['open', 'acknowledged']), ...NEWEST);
-  const actions = useLive('actions', where('state', 'in', UNSETTLED), limit(SHOWN));
+  const approvals = useLive('approvals', where('status', '==', 'pending'), EVERY_SHARD, ...NEWEST);
+  // One query cannot name two statuses in each of 30 shards.
+  const open = useLive('incidents', where('status', '==', 'open'), EVERY_SHARD, ...NEWEST);
+  const acknowledged = useLive('incidents', where('status', '==', 'acknowledged'), EVERY_SHARD, ...NEWEST);
+  // Apart, so that many of one kind do not make the other's queue look empty.
+  const unknown = useLive('actions', where('state', '==', 'unknown'), limit(SHOWN));
+  const stuck = useLive('actions', where('state', 'in', ['conflict', 'undo_failed']), limit(SHOWN));
   const reversals = useLive('reversals', where('status', '==', 'paused'), limit(SHOWN));
   const runs = useLive('runs', where('status', '==', 'frozen'), limit(SHOWN));
   const cases = useLive('cases', where('status', '==', 'needs_person'), ...NEWEST);
-  const sources = [approvals, incidents, actions, reversals, runs, cases];
+  const sources = [approvals, open, acknowledged, unknown, stuck, reversals, runs, cases];
 
   // An incident that only says "this action is unsettled" is finished by settling the action.
   const isEcho = ({ kind, actionId }: Incident) =>
     ['unknown_outcome', 'conflict', 'undo_failed'].includes(kind) &&
-    actions.data?.some(({ id }) => id === actionId);
+    [unknown, stuck].some(({ data }) => data?.some(({ id }) => id === actionId));
   const isBeingReversed = (run: Run) =>
     reversals.data?.some(({ scope }) => scope.kind === 'run' && scope.runId === run.id);
   const all = [
     approvals.data?.map(fromApproval),
-    incidents.data?.filter((incident) => !isEcho(incident)).map(fromIncident),
-    actions.data?.map(fromAction),
+    ...[open, acknowledged].map(({ data }) =>
+      data?.filter((incident) => !isEcho(incident)).map(fromIncident),
+    ),
+    unknown.data?.map(fromAction),
+    stuck.data?.map(fromAction),
     reversals.data?.map(fromReversal),
     runs.data?.filter((run) => !isBeingReversed(run)).map(fromRun),
     cases.data?.map(fromCase),

@@ -5,9 +5,10 @@ import { useState } from 'react';
 import { useChange, useRead } from '../backend/requests.ts';
 import { Badge, RUN_STATUSES } from '../parts/badges.tsx';
 import { Card, Empty } from '../parts/layout.tsx';
-import { Fault, Loaded } from '../parts/loaded.tsx';
+import { ChangeFault, Loaded } from '../parts/loaded.tsx';
 import { Pager, usePages } from '../parts/pager.tsx';
 import { When } from '../parts/time.tsx';
+import { revealed } from '../parts/values.tsx';
 import { count } from '../parts/words.ts';
 import { RunPlan } from '../undo/plan.tsx';
 
@@ -66,7 +67,7 @@ function Reach({ flag, onFlagged, days }: PreviewProps & { days: number }) {
             )}
             <Pager pages={pages} next={next} />
             <div className="card-foot stack">
-              <Fault title="The party was not flagged" error={change.error} />
+              <ChangeFault title="The party was not flagged" error={change.error} />
               <div className="row end decision">
                 <button
                   type="button"
@@ -91,8 +92,8 @@ function Affected({ run, startsOpen }: { run: Run; startsOpen: boolean }) {
     <li>
       <details open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
         <summary>
-          <strong>{run.id}</strong> · {count(run.actionCount, 'action')} · <When at={run.createdAt} />{' '}
-          {run.status !== 'active' && <Badge look={RUN_STATUSES[run.status]} />}
+          <strong>{revealed(run.id)}</strong> · {count(run.actionCount, 'action')} ·{' '}
+          <When at={run.createdAt} /> {run.status !== 'active' && <Badge look={RUN_STATUSES[run.status]} />}
         </summary>
         {isOpen && <RunPlan runId={run.id} />}
       </details>

@@ -7,6 +7,7 @@ import type { Loading } from '../backend/loading.ts';
 import { Titled } from '../parts/layout.tsx';
 import { pathTo, runPath, UndoLink } from '../parts/links.tsx';
 import { Loaded } from '../parts/loaded.tsx';
+import { revealed } from '../parts/values.tsx';
 import { count, toolAndAmount } from '../parts/words.ts';
 import { ActionDetail, useAction } from '../queues/action.tsx';
 
@@ -83,7 +84,9 @@ function Following({ radius: { actionId, descendants, related, edges } }: { radi
         {others.slice(0, NAMED).map((step) => (
           <li key={step.actionId}>
             <Link href={runPath(step.runId, step.actionId)}>{toolAndAmount(step)}</Link>
-            <span className="muted block">{edges.find(({ to }) => to === step.actionId)?.why}</span>
+            <span className="muted block">
+              {revealed(edges.find(({ to }) => to === step.actionId)?.why ?? '')}
+            </span>
           </li>
         ))}
         {others.length > NAMED && <li className="muted">and {others.length - NAMED} more</li>}

@@ -1,3 +1,4 @@
+import { revealed } from '../parts/values.tsx';
 import '@xyflow/react/base.css';
 import './graph.css';
 import type { Action } from '@protocol/action.ts';
@@ -171,7 +172,7 @@ function ActionCard({ data: { action, number, standing, named, choose } }: NodeP
         <span className="node-top">
           <TierTag tier={tier} />
           <strong className="clip" title={tool}>
-            {tool}
+            {revealed(tool)}
           </strong>
           {amount && <span className="node-amount">{formatMoney(amount)}</span>}
         </span>

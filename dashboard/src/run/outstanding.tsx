@@ -8,7 +8,7 @@ import { useMay } from '../backend/session.ts';
 import { STATES } from '../parts/badges.tsx';
 import { Card } from '../parts/layout.tsx';
 import { pathTo } from '../parts/links.tsx';
-import { Fault } from '../parts/loaded.tsx';
+import { ChangeFault, Fault } from '../parts/loaded.tsx';
 import { Countdown } from '../parts/time.tsx';
 import { toolAndAmount } from '../parts/words.ts';
 import { UNSETTLED } from '../queues/waiting.ts';
@@ -25,7 +25,7 @@ export function Outstanding({ run, onChoose }: { run: Run; onChoose(actionId: st
   return (
     <>
       <Fault title="Holds could not be loaded" error={error} />
-      <Fault title="It was not cancelled" error={cancel.error} />
+      <ChangeFault title="It was not cancelled" error={cancel.error} />
       {data.length > 0 && (
         <Card flush title="Still open">
           <ul className="items">

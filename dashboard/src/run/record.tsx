@@ -113,11 +113,11 @@ function Screened({ entry }: { entry: EntryView }) {
         <Titled title="What the document claims, as a model read it">
           <Facts
             of={{
-              Vendor: revealed(reading.vendor ?? ''),
+              Vendor: reading.vendor,
               Amount: reading.amount && `${reading.amount} ${reading.currency ?? ''}`,
-              Account: revealed(reading.account ?? ''),
+              Account: reading.account,
               'Bank details': reading.bankDetailsChanged && 'Said to be new',
-              Instructs: revealed(reading.addressedToProcessor.join(' … ')),
+              Instructs: reading.addressedToProcessor.join(' … '),
             }}
           />
         </Titled>

@@ -10,17 +10,26 @@ import { useRead } from '../backend/requests.ts';
 import { Badge, RUN_STATUSES, STATES } from '../parts/badges.tsx';
 import { Callout } from '../parts/layout.tsx';
 import { pathTo } from '../parts/links.tsx';
+import { revealed } from '../parts/values.tsx';
 import { count, exposureOr, who } from '../parts/words.ts';
 import { UNSETTLED } from '../queues/waiting.ts';
 
 /** Verifying reads every entry, so a longer run is verified when asked. */
 const VERIFIED_UNASKED = 300;
+const STAYED = State.options.filter(stayedDone);
 
 /** The whole run in a sentence and three figures. */
 export function Summary({ run, actions }: { run: Run; actions: Action[] }) {
   const [, tone, Icon] = RUN_STATUSES[run.status];
   const isWhole = actions.length >= run.actionCount;
   const chain = useChain(run);
+  // From the whole run: what stayed may be on another page.
+  const stayed = useLive(
+    'actions',
+    where('runId', '==', run.id),
+    where('state', 'in', STAYED),
+    limit(1),
+  ).data;
   return (
     <section className={`card summary ${tone}`} aria-label="Summary">
       <div className="verdict" role="status">
@@ -28,7 +37,7 @@ export function Summary({ run, actions }: { run: Run; actions: Action[] }) {
           <Icon />
         </span>
         <div>
-          <h2>{headline(run, actions)}</h2>
+          <h2>{headline(run, actions, stayed)}</h2>
           {run.reversalId ? <Cause id={run.reversalId} /> : <Freeze run={run} />}
         </div>
       </div>
@@ -63,33 +72,39 @@ export function Summary({ run, actions }: { run: Run; actions: Action[] }) {
   );
 }
 
-function headline({ status, exposure, frozenParties }: Run, actions: Action[]): string {
-  const hasLoss = Object.keys(exposure).length > 0 || actions.some(({ state }) => stayedDone(state));
+function headline(
+  { status, actionCount, exposure, frozenParties }: Run,
+  actions: Action[],
+  stayed?: Action[],
+): string {
   switch (status) {
     case 'active':
       return frozenParties.length > 0
         ? `Work for ${count(frozenParties.length, 'party', 'parties')} was stopped. The rest of the run carries on.`
-        : standing(actions);
+        : standing(actions, actions.length < actionCount ? ' on this page' : '');
     case 'frozen':
       return 'This run is frozen. Undo it, or release it if the alarm was false.';
     case 'reversing':
       return 'This run is being taken back.';
     case 'reversed':
-      return hasLoss ? 'This run was taken back, except for what cannot be.' : 'This run was taken back.';
+      if (!stayed) return 'Regret has finished with this run.';
+      return stayed.length > 0 || Object.keys(exposure).length > 0
+        ? 'This run was taken back, except for what cannot be.'
+        : 'This run was taken back.';
     case 'needs_attention':
       return 'This run could not be taken back in full, and needs a person.';
   }
 }
 
 /** Of a run that is not frozen. */
-function standing(actions: Action[]): string {
+function standing(actions: Action[], place: string): string {
   const doubtful = actions.filter(
     ({ state, check }) => UNSETTLED.includes(state) || (state === 'executed' && check === 'mismatch'),
   );
-  if (doubtful.length > 0) return `${count(doubtful.length, 'action')} did not end as expected.`;
+  if (doubtful.length > 0) return `${count(doubtful.length, 'action')}${place} did not end as expected.`;
   const waiting = actions.filter(({ state }) => isWaiting(state));
   if (waiting.length > 0)
-    return `${count(waiting.length, 'action has', 'actions have')} not left yet, and can still be stopped.`;
+    return `${count(waiting.length, `action${place} has`, `actions${place} have`)} not left yet, and can still be stopped.`;
   return 'This run is not frozen. Agents may go on with it.';
 }
 
@@ -115,7 +130,7 @@ function Freeze({ run }: { run: Run }) {
     limit(1),
   );
   const id = paused.data?.[0]?.id;
-  return id ? <Cause id={id} /> : <p>{run.frozen}</p>;
+  return id ? <Cause id={id} /> : <p>{revealed(run.frozen ?? '')}</p>;
 }
 
 function useChain({ id, seq }: Run) {

@@ -2,6 +2,7 @@ import type { EntryKind } from '@protocol/entry.ts';
 import type { EntryView } from '@protocol/views.ts';
 import { Badge, CHECKS, STATES } from '../parts/badges.tsx';
 import { CLOCK, DATE, Moment } from '../parts/time.tsx';
+import { revealed } from '../parts/values.tsx';
 import { sentenceCase, who } from '../parts/words.ts';
 
 /** Where the kind's own name would not do. */
@@ -21,7 +22,7 @@ const PHRASES: Partial<Record<EntryKind, string>> = {
 
 export function Timeline({ entries }: { entries: EntryView[] }) {
   const tools = new Map(
-    entries.flatMap(({ actionId, set }) => (set?.tool ? [[actionId, set.tool] as const] : [])),
+    entries.flatMap(({ actionId, set }) => (set?.tool ? [[actionId, revealed(set.tool)] as const] : [])),
   );
   return (
     <ol className="timeline">
@@ -45,7 +46,7 @@ export function Timeline({ entries }: { entries: EntryView[] }) {
                 {set?.state && <Badge bare look={STATES[set.state]} />}
                 {set?.check && set.check !== 'unchecked' && <Badge bare look={CHECKS[set.check]} />}
               </div>
-              {detail && <p className="muted">{detail}</p>}
+              {detail && <p className="muted">{revealed(detail)}</p>}
             </div>
           </li>
         );

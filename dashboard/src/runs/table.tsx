@@ -10,6 +10,7 @@ import { Loaded } from '../parts/loaded.tsx';
 import { Pager, usePages } from '../parts/pager.tsx';
 import { Table } from '../parts/table.tsx';
 import { When } from '../parts/time.tsx';
+import { revealed } from '../parts/values.tsx';
 import { exposureOr } from '../parts/words.ts';
 
 export function RunTable({ runs }: { runs: Run[] }) {
@@ -22,7 +23,7 @@ export function RunTable({ runs }: { runs: Run[] }) {
           Run: ({ id, agents }) => (
             <>
               <Link className="whole" href={runPath(id)}>
-                {id}
+                {revealed(id)}
               </Link>
               <small className="muted block">{agents.join(', ')}</small>
             </>

@@ -6,7 +6,7 @@ import { navigate } from 'wouter/use-browser-location';
 import { useFleet } from '../backend/live.ts';
 import { useSession } from '../backend/session.ts';
 import { Callout } from '../parts/layout.tsx';
-import { useQueues } from '../queues/waiting.ts';
+import { tally, useQueues } from '../queues/waiting.ts';
 import { Brand, Doorway } from './doorway.tsx';
 import { Screens } from './screens.tsx';
 
@@ -64,7 +64,7 @@ export function Shell({ fleets }: { fleets: string[] }) {
             <Link key={href} href={href} aria-current={covers.test(path) ? 'page' : undefined}>
               <Icon />
               {name}
-              {href === '/queues' && waiting > 0 && <span className="count urgent">{waiting}</span>}
+              {href === '/queues' && waiting > 0 && <span className="count urgent">{tally(waiting)}</span>}
             </Link>
           ))}
         </nav>

@@ -26,7 +26,7 @@ export function Disclosures({ about }: { about: QueryConstraint }) {
             <p>{revealed(text)}</p>
             <Facts
               of={{
-                Affected: revealed(parties.join(', ')),
+                Affected: parties.join(', '),
                 Amount: amount && formatMoney(amount),
                 Notice:
                   status === 'pending'

@@ -81,7 +81,7 @@ export function ReversalScreen({ id }: { id: string }) {
   );
 }
 
-function Resume({ reversal: { id, status, stepCount, steps } }: { reversal: ReversalView }) {
+function Resume({ reversal: { id, status, pausedBy, stepCount, steps } }: { reversal: ReversalView }) {
   const isPaused = status === 'paused';
   if (!isPaused && !steps.some(({ state }) => state === 'conflict' || state === 'undo_failed')) return null;
   const size = stepCount === null ? 'its steps' : count(stepCount, 'step');
@@ -94,7 +94,7 @@ function Resume({ reversal: { id, status, stepCount, steps } }: { reversal: Reve
       title={isPaused ? 'Let this reversal past the brakes?' : 'Try what failed again?'}
       consequence={
         isPaused
-          ? `Regret will carry out ${size}, whatever the hourly cap. Make sure first that the alarm or the flag is right.`
+          ? `Regret will carry out ${size}, whatever the hourly cap${pausedBy === 'fleet' ? ', and although the fleet is paused' : ''}. Make sure first that the alarm or the flag is right.`
           : 'Regret looks afresh at each conflict and failed step. Later work is still spared.'
       }
     />

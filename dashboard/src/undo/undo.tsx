@@ -1,4 +1,5 @@
 import type { DryRun, Step } from '@protocol/reversal.ts';
+import { TimeInput } from '@protocol/words.ts';
 import { useState } from 'react';
 import { Link, useLocation } from 'wouter';
 import { useChange, useRead } from '../backend/requests.ts';
@@ -6,9 +7,10 @@ import { useMay } from '../backend/session.ts';
 import { NoDefaultButton, NoteField, submitting, textOf } from '../parts/form.tsx';
 import { Callout, Card, Empty, Page } from '../parts/layout.tsx';
 import { pathTo, runPath, type UndoScope } from '../parts/links.tsx';
-import { Fault, Loaded } from '../parts/loaded.tsx';
+import { ChangeFault, Loaded } from '../parts/loaded.tsx';
 import { useQueryString } from '../parts/query.ts';
 import { Moment } from '../parts/time.tsx';
+import { revealed } from '../parts/values.tsx';
 import { count, toolAndAmount } from '../parts/words.ts';
 import { isLoss, PlanFigures, PlanSteps } from './plan.tsx';
 
@@ -23,11 +25,12 @@ export function Undo() {
     : actionId
       ? ['The action', pathTo('actions', actionId)]
       : ['Runs', '/runs'];
+  const from = TimeInput.safeParse(since).data;
   const lead = (
     <>
-      {since && (
+      {from !== undefined && (
         <>
-          Since <Moment at={Number(since)} />.{' '}
+          Since <Moment at={from} />.{' '}
         </>
       )}
       This is a dry run. Nothing changes until you confirm.
@@ -61,7 +64,10 @@ function Preview({ scope, back }: { scope: UndoScope; back: string }) {
   const isOutdated = (undo.error as { code?: string } | null)?.code === 'plan_changed';
 
   function confirmation(plan: DryRun) {
-    const doing = plan.steps.filter(({ will }) => will !== 'nothing' && will !== 'stay').length;
+    // A conflict with calls is undone in part. One without is only handed to a person.
+    const doing = plan.steps.filter(({ will, calls }) =>
+      will === 'conflict' ? calls.length > 0 : will !== 'nothing' && will !== 'stay',
+    ).length;
     const send = submitting((form) =>
       undo.mutate({ input: { ...input, planDigest: plan.planDigest, reason: textOf(form, 'note') } }),
     );
@@ -82,7 +88,7 @@ function Preview({ scope, back }: { scope: UndoScope; back: string }) {
         <NoDefaultButton />
         <p className="muted">Palinode does exactly this plan, or nothing if it has changed meanwhile.</p>
         <NoteField label="Reason (optional; it stays in the ledger for good)" />
-        <Fault title="The undo was not confirmed" error={undo.error} />
+        <ChangeFault title="The undo was not confirmed" error={undo.error} />
         <div className="row end decision">
           <Link className="button" href={back}>
             Go back
@@ -157,7 +163,7 @@ function Related({ offered, included, onChange }: RelatedProps) {
               }
             />
             <span>
-              <strong>{toolAndAmount(step)}</strong> by {step.agent} in {step.runId}
+              <strong>{toolAndAmount(step)}</strong> by {step.agent} in {revealed(step.runId)}
             </span>
           </label>
         ))}
