@@ -21,6 +21,8 @@ export function payloadFault(
 ): string | undefined {
   if (!stored) return 'is missing';
   if (!('erased' in stored)) return payloadDigest(stored) === ref.digest ? undefined : 'has been altered';
+  // A tombstone's signature vouches for no content.
+  if ('json' in stored) return 'has been altered';
   const body = erasureStatement(ref);
   return signatureFault({ ...stored, body, hash: sha256(body) }, keys) && 'was erased by someone else';
 }
@@ -49,12 +51,19 @@ export class ChainCheck {
   readonly #runId: string;
   readonly #keys: PublicKeys;
   readonly #anchors: Head[];
-  #length = 0;
-  #hash = GENESIS;
+  #length: number;
+  #hash: string;
   #broken: { brokenAt: number; reason: string } | undefined;
 
-  /** `anchors` are this run's heads in checkpoints whose signatures have been checked. */
-  constructor(run: { fleet: string; runId: string }, keys: PublicKeys, anchors: Head[]) {
+  /** `anchors` are this run's heads in checkpoints whose signatures have been checked. `from` is where an earlier check ended. */
+  constructor(
+    run: { fleet: string; runId: string },
+    keys: PublicKeys,
+    anchors: Head[],
+    from: Pick<Head, 'seq' | 'hash'> = { seq: 0, hash: GENESIS },
+  ) {
+    this.#length = from.seq;
+    this.#hash = from.hash;
     this.#fleet = run.fleet;
     this.#runId = run.runId;
     this.#keys = keys;

@@ -37,14 +37,24 @@ export async function signCheckpoints(fleet: string, heads: Head[], now: number)
   }
 }
 
-/** Every head of this run that was checkpointed: a later checkpoint must not excuse a cut before it. */
-export async function readAnchors({ fleet, runId }: RunKey): Promise<{ anchors: Head[]; fault?: string }> {
+/**
+ * Every head of this run that was checkpointed, past checkpoint `after`: a later checkpoint must not excuse a
+ * cut before it. `last` is the latest checkpoint that holds one.
+ */
+export async function readAnchors(
+  { fleet, runId }: RunKey,
+  after = 0,
+): Promise<{ anchors: Head[]; last: number; fault?: string }> {
   const anchors: Head[] = [];
-  for (const stored of await queryAll(all(fleet, 'checkpoints').where('runIds', 'array-contains', runId))) {
+  let last = after;
+  const ofRun = all(fleet, 'checkpoints').where('runIds', 'array-contains', runId);
+  for (const stored of await queryAll(after > 0 ? ofRun.where('n', '>', after).orderBy('n') : ofRun)) {
     const fault = signatureFault(stored, keyring().publicKeys);
-    if (fault) return { anchors, fault: `Checkpoint ${stored.n} ${fault}.` };
+    if (fault) return { anchors, last, fault: `Checkpoint ${stored.n} ${fault}.` };
     const checkpoint: Checkpoint = JSON.parse(stored.body);
-    if (checkpoint.fleet === fleet) anchors.push(...checkpoint.heads.filter((head) => head.runId === runId));
+    if (checkpoint.fleet !== fleet) continue;
+    anchors.push(...checkpoint.heads.filter((head) => head.runId === runId));
+    last = Math.max(last, checkpoint.n);
   }
-  return { anchors };
+  return { anchors, last };
 }

@@ -1,7 +1,8 @@
-import type { CollectionReference } from '@google-cloud/firestore';
+import type { CollectionReference, Query } from '@google-cloud/firestore';
+import { LANES } from '../platform/digest.ts';
 import { collection, document, firestore, type Ref } from '../platform/firestore.ts';
 import type { Action } from '../protocol/action.ts';
-import { documentId } from '../protocol/addresses.ts';
+import { documentId, SHARDS } from '../protocol/addresses.ts';
 import type { Signed, StoredEntry, StoredPayload } from '../protocol/entry.ts';
 import type {
   AgentState,
@@ -51,6 +52,22 @@ export function ref<C extends keyof Documents>(fleet: string, name: C, id: strin
 
 export function all<C extends keyof Documents>(fleet: string, name: C): CollectionReference<Documents[C]> {
   return collection(fleet, name);
+}
+
+/** For a busy collection, whose times are indexed behind a shard. */
+export function acrossShards<T>(query: Query<T>): Query<T> {
+  return query.where('shard', 'in', SHARDS);
+}
+
+/** For an index that is written several times an action, and so has a lane as well. One query for each. */
+export function acrossLanes<T>(query: Query<T>): Query<T>[] {
+  return LANES.map((lane) => acrossShards(query).where('lane', '==', lane));
+}
+
+/** The actions in which it is a party, and those in which it is the payee. To be ordered by `createdAt`. */
+export function dealingsWith(fleet: string, partyKey: string): Query<Action>[] {
+  const actions = acrossShards(all(fleet, 'actions'));
+  return [actions.where('partyKeys', 'array-contains', partyKey), actions.where('payeeKey', '==', partyKey)];
 }
 
 export function fleetRef(fleet: string): Ref<Fleet> {

@@ -11,6 +11,10 @@ export const LIMITS = {
   readsBytes: 2.5 * 1024 * 1024,
   requestBytes: 8 * 1024 * 1024,
   partiesPerAction: 500,
+  /** Regret holds a whole plan in memory. An action counts once more for every 20 parties, causes and ids. */
+  actionsPerReversal: 10_000,
+  runsPerReversal: 2000,
+  dryRunBytes: 16 * 1024 * 1024,
   pageSize: 500,
 } as const;
 

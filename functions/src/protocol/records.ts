@@ -31,6 +31,8 @@ export const Run = z.object({
   frozenParties: z.array(z.string()),
   /** Entries made while an irreversible action waited that then did not go through. */
   stopped: z.object({ from: z.number(), to: z.number() }).nullable(),
+  /** The action that last left the queue of holds, and when: the turn of the next began then. */
+  dequeued: z.object({ seq: z.number(), at: Time }).optional(),
   lease: z.object({ reversalId: z.string(), until: Time }).nullable(),
   fence: z.number(),
   reversalId: z.string().nullable(),
@@ -91,6 +93,7 @@ export const Approval = z.object({
   expiresAt: Time,
   decidedBy: z.string().optional(),
   ticket: z.string().optional(),
+  shard: z.number(),
 });
 export type Approval = z.infer<typeof Approval>;
 
@@ -105,6 +108,7 @@ export const Incident = z.object({
     'undo_failed',
     'tampering',
     'stuck',
+    'left_behind',
   ]),
   status: z.enum(['open', 'acknowledged', 'resolved']),
   summary: z.string(),
@@ -115,6 +119,7 @@ export const Incident = z.object({
   detail: PayloadRef.optional(),
   createdAt: Time,
   changedBy: z.string().optional(),
+  shard: z.number(),
 });
 export type Incident = z.infer<typeof Incident>;
 
@@ -150,7 +155,7 @@ export const Notice = z.object({
 });
 export type Notice = z.infer<typeof Notice>;
 
-/** `exposure/{hour}_{agent}_{currency}`, by the hour in which the actions were decided. */
+/** `exposure/{id}`, by the hour in which the actions were decided. Several documents can share an hour's sum. */
 export const HourlyExposure = z.object({
   hour: Time,
   agent: z.string(),

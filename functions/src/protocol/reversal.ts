@@ -11,6 +11,7 @@ export const UndoRequest = z
     party: z.string().min(1).max(1000).optional(),
     agent: Name.optional(),
     since: TimeInput.optional(),
+    until: TimeInput.optional().describe('Only actions decided before this, and what follows from them.'),
     include: z.array(Label).max(500).optional().describe('Actions that the dry run listed as related.'),
     dryRun: z.boolean().optional(),
     planDigest: z.string().optional(),
@@ -22,17 +23,25 @@ export const UndoRequest = z
   )
   .refine(({ agent, since }) => !agent || since !== undefined, 'agent needs since')
   .refine(
-    ({ agent, party, since }) => since === undefined || agent || party,
-    'since goes with agent or party',
+    ({ actionId, since, until }) => !actionId || (since === undefined && until === undefined),
+    'since and until go with runId, party or agent',
   );
 export type UndoRequest = z.infer<typeof UndoRequest>;
 
+const Period = { since: Time, until: Time.optional() };
+
 export const Scope = z.discriminatedUnion('kind', [
   /** With `partyKeys`, only those parties' actions in the run, and their descendants. */
-  z.object({ kind: z.literal('run'), runId: z.string(), partyKeys: z.array(z.string()).optional() }),
+  z.object({
+    kind: z.literal('run'),
+    runId: z.string(),
+    partyKeys: z.array(z.string()).optional(),
+    ...Period,
+    since: Time.optional(),
+  }),
   z.object({ kind: z.literal('action'), actionId: z.string() }),
-  z.object({ kind: z.literal('party'), partyKey: z.string(), since: Time }),
-  z.object({ kind: z.literal('agent'), agent: z.string(), since: Time }),
+  z.object({ kind: z.literal('party'), partyKey: z.string(), ...Period }),
+  z.object({ kind: z.literal('agent'), agent: z.string(), ...Period }),
 ]);
 export type Scope = z.infer<typeof Scope>;
 
@@ -123,7 +132,7 @@ export const DryRun = z.object({
   /** In the order of undoing. */
   steps: z.array(PlannedStep),
   conflicts: z.array(z.string()),
-  /** Actions in other runs that used an id from this plan. Pass them as `include` to undo them too. */
+  /** Up to 500 actions in other runs that used an id from this plan. Pass them as `include` to undo them too. */
   related: z.array(Step),
   exposure: Exposure,
 });

@@ -3,10 +3,11 @@ import { plannedUndo } from '../executor/contract.ts';
 import { scrub } from '../executor/keep.ts';
 import { look } from '../executor/observe.ts';
 import { withRoomFor } from '../ledger/weight.ts';
-import { derivedId } from '../platform/digest.ts';
+import { derivedId, sha256 } from '../platform/digest.ts';
 import { ExpressionError } from '../policy/expression.ts';
 import type { Action } from '../protocol/action.ts';
-import { isObject, type Json } from '../protocol/json.ts';
+import { isObject, type Json, jsonBytes } from '../protocol/json.ts';
+import { LIMITS } from '../protocol/limits.ts';
 import type { DryRun, PlannedStep, Scope } from '../protocol/reversal.ts';
 import { hadNoEffect, isInFlight, isUndone, isWaiting } from '../protocol/states.ts';
 import type { FleetSetup } from '../registry/configs.ts';
@@ -14,8 +15,10 @@ import { assess, callsOf, needsLook, type Undoable } from './assess.ts';
 import { readUndoable, whyItStays } from './evidence.ts';
 import { totalExposure } from './finish.ts';
 import { inOrder } from './graph.ts';
+import { relatedTo } from './leads.ts';
 import { stepOf } from './progress.ts';
-import { gatherScope, refuseBroken, relatedTo } from './scope.ts';
+import { gatherScope, refuseBroken } from './scope.ts';
+import { pastLimit } from './sieve.ts';
 import { isStep, membersDigest } from './store.ts';
 
 type Foreseen = Pick<PlannedStep, 'will' | 'note' | 'calls' | 'changes'>;
@@ -32,20 +35,21 @@ export async function dryRun(
 
   // Steps on one resource go in turn, each seeing the resource as the one before would leave it.
   const foreseen = new Map<string, PlannedStep>();
+  let bytes = 0;
   const lanes = Map.groupBy(latestFirst, ({ id, resourceKey }) => resourceKey ?? id).values();
   await pLimit(128).map(lanes, async (lane) => {
     const resource: { state?: Json } = {};
     const add = async (action: Action): Promise<void> => {
+      if (bytes > LIMITS.dryRunBytes) return;
       const undoable = await readUndoable(fleet, action);
       const parties = undoable?.contract.parties ?? [];
-      foreseen.set(action.id, {
-        ...stepOf(action),
-        parties,
-        ...(await foresee(setup, action, undoable, resource)),
-      });
+      const step = { ...stepOf(action), parties, ...(await foresee(setup, action, undoable, resource)) };
+      bytes += jsonBytes(step);
+      foreseen.set(action.id, step);
     };
     for (const action of lane) await withRoomFor(action, () => add(action));
   });
+  if (bytes > LIMITS.dryRunBytes) throw pastLimit(`${LIMITS.dryRunBytes / 2 ** 20} MB in a dry run`);
 
   const steps = latestFirst.flatMap(({ id }) => foreseen.get(id) ?? []);
   const staying = latestFirst.map(({ id, amount, undoable }) => {
@@ -59,7 +63,9 @@ export async function dryRun(
   const plan: DryRun = {
     dryRun: true,
     planDigest: derivedId(
-      JSON.stringify(steps.map(({ actionId, will, calls, changes }) => [actionId, will, calls, changes])),
+      steps.map(({ actionId, will, calls, changes }) =>
+        sha256(JSON.stringify([actionId, will, calls, changes])),
+      ),
     ),
     steps,
     conflicts: steps.filter(({ will }) => will === 'conflict').map(({ actionId }) => actionId),

@@ -25,6 +25,8 @@ export interface Ending extends Pick<Reversal, 'status' | 'note'> {
   /** Another reversal has one of its runs. */
   soon?: boolean;
   interrupted?: boolean;
+  /** Its scope is past a limit, and only a person can divide it. */
+  refused?: boolean;
   /** Some step is waiting for something that will come by itself. */
   waiting?: boolean;
 }
@@ -105,10 +107,7 @@ export async function finish(
       }
       if (status !== 'running' && note !== stored.note)
         announce(draft, { ...stored, status, note, exposure });
-      if (ending.interrupted && draft.now > stored.createdAt + HOUR) {
-        const summary = `Reversal ${stored.id} keeps being interrupted. The function's log says why.`;
-        openIncident(draft, { id: derivedId('stuck', stored.id), kind: 'stuck', summary, by: REGRET });
-      }
+      reportIfStuck(draft, stored, ending);
       const dueAt = status === 'paused' ? null : nextTurn(stored, ending, draft.now);
       return {
         status,
@@ -122,6 +121,21 @@ export async function finish(
     },
     [ref(setup.fleet, 'runs', FLEET_RUN)],
   );
+}
+
+function reportIfStuck(
+  draft: Draft,
+  { id, createdAt }: Reversal,
+  { interrupted, refused, note }: Ending,
+): void {
+  if (!refused && !(interrupted && draft.now > createdAt + HOUR)) return;
+  const what = refused ? `was refused. ${note}` : "keeps being interrupted. The function's log says why.";
+  openIncident(draft, {
+    id: derivedId('stuck', id),
+    kind: 'stuck',
+    summary: `Reversal ${id} ${what}`,
+    by: REGRET,
+  });
 }
 
 /** A waiting step has a timer of its own. This is for when that step belongs to another reversal. */

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { type Change, change } from '../ledger/change.ts';
 import { ref } from '../ledger/documents.ts';
 import { chunks, firestore, isContention, snapshots } from '../platform/firestore.ts';
@@ -9,6 +10,7 @@ export class LeaseLost extends Error {
 }
 
 const RUNS_AT_ONCE = 200;
+const WRITES_AT_ONCE = 64;
 const MOST_TRIES = 20;
 
 /** Regret's hold on some runs. Each taking raises a run's fencing number, and every write checks it. */
@@ -22,10 +24,6 @@ export class Lease {
     this.#fleet = fleet;
     this.#reversalId = reversalId;
     this.#length = lengthMs;
-  }
-
-  get runIds(): string[] {
-    return [...this.#fences.keys()];
   }
 
   /** Takes all of these runs or none, so overlapping scopes never wait on each other in a ring. */
@@ -90,19 +88,18 @@ export class Lease {
   }
 
   async renew(): Promise<void> {
-    const renewals = this.runIds.map((runId) =>
+    await pLimit(WRITES_AT_ONCE).map(this.#fences.keys(), (runId) =>
       this.write(runId, {
         apply: (draft) =>
           draft.run.lease &&
           draft.changeRun({ lease: { reversalId: this.#reversalId, until: draft.now + this.#length } }),
       }),
     );
-    await Promise.all(renewals);
   }
 
   /** `last` is written together with each release. */
   async release(last?: Change<void>['apply']): Promise<void> {
-    const releases = this.runIds.map((runId) =>
+    await pLimit(WRITES_AT_ONCE).map(this.#fences.keys(), (runId) =>
       this.write(runId, {
         apply(draft) {
           draft.changeRun({ lease: null, status: draft.run.frozen === null ? 'active' : 'frozen' });
@@ -110,7 +107,6 @@ export class Lease {
         },
       }).catch((error) => (error instanceof LeaseLost ? undefined : Promise.reject(error))),
     );
-    await Promise.all(releases);
     this.#fences.clear();
   }
 }

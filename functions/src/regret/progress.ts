@@ -59,7 +59,7 @@ export function endUndo(draft: Draft, from: Action, ending: UndoEnding): Action 
       dueAt: ending.recheckAt ?? null,
     },
   });
-  closeIncidentOf(draft, action, ['conflict', 'undo_failed'], by);
+  closeIncidentOf(draft, action, ['conflict', 'undo_failed', 'left_behind'], by);
   if (isUndone(state)) return action;
 
   if (from.state !== 'conflict' && from.state !== 'undo_failed') disclose(draft, action, parties);

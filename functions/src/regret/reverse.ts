@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { fleetRef, ref } from '../ledger/documents.ts';
 import { reportTampering } from '../ledger/tripwire.ts';
 import { randomId } from '../platform/digest.ts';
@@ -5,17 +6,20 @@ import { describeError, log } from '../platform/log.ts';
 import { wakeAt } from '../platform/tasks.ts';
 import { annotate, measureLag, span } from '../platform/telemetry.ts';
 import type { Action } from '../protocol/action.ts';
+import { PalinodeError } from '../protocol/errors.ts';
 import { MINUTE, SECOND } from '../protocol/limits.ts';
 import type { Reversal } from '../protocol/reversal.ts';
 import { currentSetup } from '../registry/configs.ts';
 import { brakesRef, reserve } from './brakes.ts';
 import { type Ending, endingOf, finish, pausedBy } from './finish.ts';
 import { inOrder } from './graph.ts';
+import { reportLatecomers } from './latecomers.ts';
 import { Lease, LeaseLost } from './lease.ts';
-import { type Gathered, gatherPlanned, gatherScope } from './scope.ts';
+import { keepReplay, type Replay, replayPlan } from './replay.ts';
+import { type Gathered, gatherScope } from './scope.ts';
 import { walk } from './steps.ts';
 import { stopRuns } from './stop.ts';
-import { changeReversal, isStep, membersDigest, readPlan, storePlan } from './store.ts';
+import { changeReversal, isStep, membersDigest, storePlan } from './store.ts';
 import { Halted, type Work } from './work.ts';
 
 /** Well inside the function's timeout, so that the steps under way can end. */
@@ -70,14 +74,19 @@ function claim(fleet: string, id: string, invocation: string, leaseMs: number): 
 async function whileRenewing(work: Work, leaseMs: number, turn: () => Promise<Ending>): Promise<Ending> {
   const { setup, reversal, invocation, lease } = work;
   let renewing: Promise<unknown> = Promise.resolve();
+  let runs: Promise<void> | undefined;
   const heartbeat = setInterval(() => {
     const own = changeReversal(setup.fleet, reversal.id, ({ worker }, { now }) =>
       worker?.invocation === invocation
         ? { worker: { invocation, until: now + leaseMs }, dueAt: now + leaseMs }
         : undefined,
     );
+    // Renewing many runs can take longer than a beat.
+    runs ??= lease.renew().finally(() => {
+      runs = undefined;
+    });
     // A renewal that fails needs no handling: the next write meets the fence.
-    renewing = Promise.allSettled([renewing, own, lease.renew()]);
+    renewing = Promise.allSettled([renewing, own, runs]);
   }, leaseMs / 3);
   try {
     return await turn();
@@ -93,28 +102,40 @@ async function whileRenewing(work: Work, leaseMs: number, turn: () => Promise<En
 }
 
 async function takeTurn(work: Work): Promise<Ending> {
-  const {
-    setup: { fleet },
-    reversal,
-    lease,
-  } = work;
-  const planned =
-    reversal.stepCount === null
-      ? await makePlan(work)
-      : await gatherPlanned(fleet, await readPlan(fleet, reversal));
+  const { setup, reversal } = work;
+  const { fleet } = setup;
+  const planned = await (reversal.stepCount === null
+    ? makePlan(work).catch(refuse)
+    : replayPlan(fleet, reversal));
   if ('status' in planned) return planned;
-  const { actions, broken } = planned;
-  await Promise.all([...broken].map(([runId, what]) => reportTampering(fleet, runId, what)));
+  await pLimit(16).map(planned.broken, ([runId, what]) => reportTampering(fleet, runId, what));
+  const ending = await carryOut(work, planned);
+  if (ending.status !== 'done') await keepReplay(fleet, reversal.id, planned);
+  return ending;
+}
+
+async function carryOut(work: Work, { actions, broken }: Replay): Promise<Ending> {
+  const { setup, reversal, lease } = work;
   if (!(await lease.take([...new Set(actions.map(({ runId }) => runId))]))) {
     return { status: 'running', note: 'Waiting for another reversal of the same run.', soon: true };
   }
   // Once it is called off, only the steps that had begun are finished.
   const steps = reversal.calledOff ? actions.filter(({ wantedBy }) => wantedBy === reversal.id) : actions;
-  return endingOf(await walk(work, steps), broken);
+  const walked = await walk(work, steps);
+  const ending = endingOf(walked, broken);
+  if (!reversal.calledOff && (walked.advanced || ending.status !== 'running'))
+    await reportLatecomers(setup.fleet, reversal, walked.actions);
+  return ending;
+}
+
+/** Whoever asks for the reversal of a run freezes it in the same commit, so it stays frozen. */
+function refuse(error: unknown): Ending {
+  if (!(error instanceof PalinodeError && error.code === 'too_large')) throw error;
+  return { status: 'needs_attention', note: error.message, refused: true };
 }
 
 /** Freezes, cancels, reserves against the brakes, and fixes which actions are in the plan. */
-async function makePlan({ setup, reversal, invocation }: Work): Promise<Gathered | Ending> {
+async function makePlan({ setup, reversal, invocation }: Work): Promise<Replay | Ending> {
   const { fleet } = setup;
   let gathered: Gathered;
   let actions: Action[] | undefined;

@@ -1,71 +1,51 @@
-import type { Query } from '@google-cloud/firestore';
 import pLimit from 'p-limit';
-import { all, ref } from '../ledger/documents.ts';
+import { ref } from '../ledger/documents.ts';
 import { replayRun } from '../ledger/verify.ts';
-import { chunks, queryAll, readAll } from '../platform/firestore.ts';
+import { readAll } from '../platform/firestore.ts';
 import type { Action } from '../protocol/action.ts';
-import { SHARDS } from '../protocol/addresses.ts';
 import { PalinodeError } from '../protocol/errors.ts';
+import { LIMITS } from '../protocol/limits.ts';
 import type { Edge, Scope } from '../protocol/reversal.ts';
-import { hadNoEffect } from '../protocol/states.ts';
+import { flaggableKeys } from '../sentinel/facts.ts';
 import { edgesOf, withDescendants } from './graph.ts';
+import { eachNaming, seedRuns } from './leads.ts';
+import { newReplay, noteVerdict, type Replay, RUNS_AT_ONCE } from './replay.ts';
+import { Candidates, refuseIfOver, Sieve } from './sieve.ts';
 
-export interface Gathered {
-  /** As their verified entries tell them. */
-  actions: Action[];
+export interface Gathered extends Replay {
   edges: Edge[];
   /** How many actions each run that was read had. */
   counts: Map<string, number>;
   /** Runs that were frozen whole before they were read, and so cannot have grown. */
   frozenRuns: Set<string>;
-  /** Runs whose ledger does not verify, and why. None of their actions is included. */
-  broken: Map<string, string>;
 }
 
-type Found = Pick<Action, 'id' | 'runId'>;
-
-/** Indexes only say where to look. What is in scope is decided from signed entries. */
+/** The actions of a scope and all that follow from them, from signed entries. Throws `too_large` past a limit. */
 export async function gatherScope(
   fleet: string,
   scope: Scope,
   include: readonly string[] = [],
 ): Promise<Gathered> {
-  const ledger = new Replayed(fleet);
   const [seeds, included] = await Promise.all([
     seedRuns(fleet, scope),
     readAll(include.map((id) => ref(fleet, 'actions', id))),
   ]);
-  const declared: (Found & Pick<Action, 'causedBy'>)[] = [];
-  let runIds = [...new Set([...seeds, ...included.flatMap((action) => action?.runId ?? [])])];
-  for (;;) {
-    const [elsewhere] = await Promise.all([declaredElsewhere(fleet, runIds), ledger.add(runIds)]);
-    declared.push(...elsewhere);
-    const edges = edgesOf(ledger.actions.values());
-    const roots = [...ledger.actions.values()].filter(
-      (action) => isSeed(scope, action) || include.includes(action.id),
-    );
-    const ids = withDescendants(
-      roots.map(({ id }) => id),
-      ledger.actions,
-      edges,
-    );
-    const further = declared.filter(
-      ({ runId, causedBy }) => !ledger.has(runId) && causedBy.some((id) => ids.has(id)),
-    );
-    runIds = [...new Set(further.map(({ runId }) => runId))];
-    if (runIds.length > 0) continue;
-    const actions = [...ids].flatMap((id) => ledger.actions.get(id) ?? []);
-    const inside = edges.filter(({ from, to }) => ids.has(from) && ids.has(to));
-    return { ...ledger.runs, actions, edges: inside };
+  const named = new Set(include);
+  const isRoot = (action: Action): boolean => named.has(action.id) || isSeed(scope, action);
+  const search = new Search(fleet, scope, isRoot);
+  let runIds = new Set([...seeds, ...included.flatMap((action) => action?.runId ?? [])]);
+  for (let known = new Set<string>(); ; ) {
+    await search.read(runIds);
+    const read = search.actions();
+    const edges = edgesOf(read.values());
+    const roots = [...read.values()].filter(isRoot).map(({ id }) => id);
+    const ids = withDescendants(roots, read, edges);
+    const actions = [...ids].flatMap((id) => read.get(id) ?? []);
+    runIds = await search.follow(actions.filter(({ id }) => !known.has(id)));
+    known = ids;
+    if (runIds.size > 0) continue;
+    return { ...search.found, actions, edges: edges.filter(({ from, to }) => ids.has(from) && ids.has(to)) };
   }
-}
-
-/** For a plan that is already fixed. */
-export async function gatherPlanned(fleet: string, planned: readonly Found[]): Promise<Gathered> {
-  const ledger = new Replayed(fleet);
-  await ledger.add([...new Set(planned.map(({ runId }) => runId))]);
-  const actions = planned.flatMap(({ id }) => ledger.actions.get(id) ?? []);
-  return { ...ledger.runs, actions, edges: [] };
 }
 
 export function refuseBroken(gathered: Gathered): Gathered {
@@ -74,92 +54,95 @@ export function refuseBroken(gathered: Gathered): Gathered {
   throw new PalinodeError('record_altered', `The ledger of run ${first[0]} does not verify. ${first[1]}`);
 }
 
-/** Actions outside the scope that used an id produced inside it. An operator may include them. */
-export async function relatedTo(fleet: string, actions: readonly Action[]): Promise<Action[]> {
-  const inScope = new Set(actions.map(({ id }) => id));
-  const producedAt = new Map(
-    actions.flatMap(({ produces, order }) => produces.map((id) => [id, order] as const)),
-  );
-  const users = await queryEach([...producedAt.keys()], (ids) =>
-    all(fleet, 'actions').where('uses', 'array-contains-any', ids),
-  );
-  const later = users.filter(
-    ({ id, uses, order, state, tier }) =>
-      !inScope.has(id) &&
-      tier !== 'read' &&
-      !hadNoEffect(state) &&
-      uses.some((used) => (producedAt.get(used) ?? order) < order),
-  );
-  return [...new Map(later.map((action) => [action.id, action])).values()];
+/** Whether the scope takes every action of this run. */
+export function takesWhole(scope: Scope, runId: string): boolean {
+  if (scope.kind !== 'run' || scope.runId !== runId) return false;
+  return [scope.partyKeys, scope.since, scope.until].every((part) => part === undefined);
 }
 
-class Replayed {
-  readonly actions = new Map<string, Action>();
-  readonly runs: Omit<Gathered, 'actions' | 'edges'> = {
-    counts: new Map(),
-    frozenRuns: new Set(),
-    broken: new Map(),
-  };
+function isSeed(scope: Scope, action: Action): boolean {
+  const { id, runId, agent, createdAt } = action;
+  if (scope.kind === 'action') return id === scope.actionId;
+  if (createdAt < (scope.since ?? 0) || createdAt >= (scope.until ?? Number.POSITIVE_INFINITY)) return false;
+  const dealtWith = (key: string): boolean => flaggableKeys(action).includes(key);
+  if (scope.kind === 'run') return runId === scope.runId && (scope.partyKeys?.some(dealtWith) ?? true);
+  return scope.kind === 'party' ? dealtWith(scope.partyKey) : agent === scope.agent;
+}
+
+/** The runs that one scope has led to so far. */
+class Search {
+  readonly found: Omit<Gathered, 'edges'> = { ...newReplay(), counts: new Map(), frozenRuns: new Set() };
   readonly #fleet: string;
+  readonly #scope: Scope;
+  readonly #isRoot: (action: Action) => boolean;
+  readonly #candidates = new Candidates();
+  readonly #sieves = new Map<string, Sieve>();
+  /** Actions that name a cause in scope and in another run. */
+  readonly #followers = new Set<string>();
+  /** Short runs are kept whole while this lasts, which spares them a second reading. */
+  #room = LIMITS.actionsPerReversal / 10;
 
-  constructor(fleet: string) {
+  constructor(fleet: string, scope: Scope, isRoot: (action: Action) => boolean) {
     this.#fleet = fleet;
+    this.#scope = scope;
+    this.#isRoot = (action) => this.#followers.has(action.id) || isRoot(action);
   }
 
-  has(runId: string): boolean {
-    return this.runs.counts.has(runId) || this.runs.broken.has(runId);
+  actions(): Map<string, Action> {
+    const intact = [...this.#sieves].filter(([runId]) => !this.found.broken.has(runId));
+    return new Map(intact.flatMap(([, { actions }]) => [...actions]));
   }
 
-  async add(runIds: string[]): Promise<void> {
-    await pLimit(16).map(runIds, async (runId) => {
-      const { actions, verification, head } = await replayRun({ fleet: this.#fleet, runId });
-      if (!verification?.intact)
-        return void this.runs.broken.set(runId, verification?.reason ?? 'The run is missing.');
-      this.runs.counts.set(runId, actions.size);
-      if (head?.frozen) this.runs.frozenRuns.add(runId);
-      for (const [id, action] of actions) this.actions.set(id, action);
+  async read(runIds: ReadonlySet<string>): Promise<void> {
+    refuseIfOver(new Set([...this.#sieves.keys(), ...runIds]).size, 'runs');
+    const limit = pLimit(RUNS_AT_ONCE);
+    await limit.map(runIds, (runId) => this.#sift(runId)).finally(limit.clearQueue);
+  }
+
+  /** Takes actions that have come into scope, and returns the runs that must be read for what follows from them. */
+  async follow(actions: readonly Action[]): Promise<Set<string>> {
+    const unread = new Set<string>();
+    for (const action of actions) {
+      if (!this.#candidates.has(action.id) && this.#sieves.get(action.runId)?.partial)
+        unread.add(action.runId);
+      this.#candidates.add(action);
+    }
+    const causes = new Set(actions.map(({ id }) => id));
+    const causeRuns = actions.map(({ runId }) => runId);
+    await eachNaming(this.#fleet, 'causeRuns', causeRuns, ({ id, runId, causedBy }) => {
+      if (!causedBy.some((cause) => causes.has(cause))) return;
+      if (this.#candidates.has(id) || this.#followers.has(id)) return;
+      refuseIfOver(this.#followers.add(id).size, 'actions');
+      if (this.#sieves.get(runId)?.partial ?? true) unread.add(runId);
     });
+    return unread;
   }
-}
 
-function isSeed(scope: Scope, { id, runId, agent, partyKeys, payeeKey, createdAt }: Action): boolean {
-  const dealtWith = (key: string): boolean => partyKeys.includes(key) || payeeKey === key;
-  switch (scope.kind) {
-    case 'run':
-      return runId === scope.runId && (scope.partyKeys?.some(dealtWith) ?? true);
-    case 'action':
-      return id === scope.actionId;
-    case 'party':
-      return dealtWith(scope.partyKey) && createdAt >= scope.since;
-    case 'agent':
-      return agent === scope.agent && createdAt >= scope.since;
+  async #sift(runId: string): Promise<void> {
+    const { found } = this;
+    const sieve = this.#sieves.get(runId) ?? new Sieve(this.#isRoot, this.#candidates);
+    this.#sieves.set(runId, sieve);
+    let keepAll: boolean | undefined;
+    do {
+      // A later reading ends where the first did, so a run that keeps growing cannot keep it going.
+      const first = found.marks.get(runId);
+      sieve.restart();
+      const verdict = await replayRun({ fleet: this.#fleet, runId }, (entry, { actionCount }) => {
+        keepAll ??= this.#admit(runId, actionCount);
+        if (entry.seq <= (first?.seq ?? entry.seq)) sieve.take(entry, keepAll);
+      });
+      if (first && verdict.mark) continue;
+      if (!noteVerdict(found, runId, verdict)) return;
+      found.counts.set(runId, sieve.count);
+      if (verdict.head?.frozen) found.frozenRuns.add(runId);
+    } while (sieve.again);
   }
-}
 
-async function seedRuns(fleet: string, scope: Scope): Promise<string[]> {
-  if (scope.kind === 'run') return [scope.runId];
-  if (scope.kind === 'action')
-    return (await readAll([ref(fleet, 'actions', scope.actionId)])).flatMap((one) => one?.runId ?? []);
-  const actions = all(fleet, 'actions');
-  const queries =
-    scope.kind === 'party'
-      ? [
-          actions.where('partyKeys', 'array-contains', scope.partyKey),
-          actions.where('payeeKey', '==', scope.partyKey),
-        ]
-      : [actions.where('agent', '==', scope.agent).where('shard', 'in', SHARDS)];
-  const recent = queries.map((query) =>
-    query.where('createdAt', '>=', scope.since).orderBy('createdAt', 'desc'),
-  );
-  const found = await Promise.all(recent.map((query) => queryAll(query.select('runId', 'createdAt'))));
-  return found.flat().map(({ runId }) => runId);
-}
-
-function declaredElsewhere(fleet: string, runIds: string[]): Promise<Action[]> {
-  return queryEach(runIds, (some) => all(fleet, 'actions').where('causeRuns', 'array-contains-any', some));
-}
-
-/** A query takes at most 30 alternatives. */
-async function queryEach<T>(values: string[], query: (some: string[]) => Query<T>): Promise<T[]> {
-  return (await pLimit(16).map(chunks(values, 30), (some) => queryAll(query(some)))).flat();
+  /** Returns whether there is room to keep all of this run. */
+  #admit(runId: string, actionCount: number): boolean {
+    if (takesWhole(this.#scope, runId)) refuseIfOver(actionCount, 'actions');
+    if (actionCount > this.#room) return false;
+    this.#room -= actionCount;
+    return true;
+  }
 }

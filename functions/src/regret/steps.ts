@@ -21,6 +21,8 @@ export interface Walked {
   results: StepResult[];
   /** Some step did not get its turn, or must start again from fresh entries. */
   unfinished: boolean;
+  /** Some step changed its state. */
+  advanced: boolean;
 }
 
 /** While some steps are at the connector, others are looking or being recorded. */
@@ -36,7 +38,7 @@ export async function walk(work: Work, actions: readonly Action[]): Promise<Walk
     limits.set(connector, limit);
     return limit;
   };
-  const walked: Walked = { actions: [], results: [], unfinished: false };
+  const walked: Walked = { actions: [], results: [], unfinished: false, advanced: false };
   const errors: unknown[] = [];
   const results = new Map<string, Promise<StepResult>>();
 
@@ -69,6 +71,7 @@ export async function walk(work: Work, actions: readonly Action[]): Promise<Walk
       const [now, end] = await withRoomFor(action, () =>
         limitOf(action)(() => attempt(action, blockedBy(ends))),
       );
+      walked.advanced ||= now.state !== action.state;
       walked.actions.push(now);
       walked.results.push(end);
       return end;

@@ -8,7 +8,7 @@ import { PalinodeError } from '../protocol/errors.ts';
 import type { Reversal } from '../protocol/reversal.ts';
 import { FLEET_RUN } from '../protocol/words.ts';
 
-export type Planned = Pick<Action, 'id' | 'runId'>;
+type Planned = Pick<Action, 'id' | 'runId'>;
 
 const STEPS_PER_DOCUMENT = 500;
 

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { change } from '../ledger/change.ts';
-import { all, type RunKey, ref } from '../ledger/documents.ts';
+import { dealingsWith, type RunKey, ref } from '../ledger/documents.ts';
 import { derivedId } from '../platform/digest.ts';
 import { document, isContention, pages } from '../platform/firestore.ts';
 import { span } from '../platform/telemetry.ts';
@@ -37,7 +37,7 @@ async function tellAll(fleet: string, partyKey: string, now: number | undefined)
   const since = flag.createdAt - config.sentinel.flagReachDays * DAY;
   const limit = pLimit(RUNS_AT_ONCE);
   const failures: unknown[] = [];
-  for await (const actions of dealingsWith(fleet, partyKey, since)) {
+  for await (const actions of dealingsSince(fleet, partyKey, since)) {
     // One run that cannot be written to does not keep the news from the others.
     await limit.map(
       Map.groupBy(actions, ({ runId }) => runId),
@@ -55,12 +55,8 @@ async function tellAll(fleet: string, partyKey: string, now: number | undefined)
 }
 
 /** As a party or as a payee, newest first, a page at a time. Both are indexed, so this costs what it finds. */
-async function* dealingsWith(fleet: string, key: string, since: number): AsyncGenerator<Action[]> {
-  const actions = all(fleet, 'actions');
-  for (const query of [
-    actions.where('partyKeys', 'array-contains', key),
-    actions.where('payeeKey', '==', key),
-  ]) {
+async function* dealingsSince(fleet: string, key: string, since: number): AsyncGenerator<Action[]> {
+  for (const query of dealingsWith(fleet, key)) {
     for await (const page of pages(query.where('createdAt', '>=', since).orderBy('createdAt', 'desc'))) {
       yield page.map((one) => one.data()).filter(({ state, tier }) => state !== 'denied' && tier !== 'read');
     }

@@ -1,11 +1,7 @@
 import type { Query } from '@google-cloud/firestore';
-import { actionIn, record } from '../ledger/actions.ts';
-import { change } from '../ledger/change.ts';
-import { ref } from '../ledger/documents.ts';
-import { LANES } from '../platform/digest.ts';
+import { acrossLanes, acrossShards } from '../ledger/documents.ts';
 import { collection } from '../platform/firestore.ts';
 import type { Action } from '../protocol/action.ts';
-import { SHARDS } from '../protocol/addresses.ts';
 import { currentSetup } from '../registry/configs.ts';
 import { scoreSlice } from './slices.ts';
 
@@ -17,11 +13,8 @@ export interface Timed {
 
 /** The queries that together find what is due in a collection. */
 export function dueBy(fleet: string, name: string, time: number): Query<Timed>[] {
-  const due = collection<Timed>(fleet, name)
-    .where('shard', 'in', SHARDS)
-    .where('dueAt', '<=', time)
-    .orderBy('dueAt');
-  return name === 'actions' ? LANES.map((lane) => due.where('lane', '==', lane)) : [due];
+  const due = collection<Timed>(fleet, name).where('dueAt', '<=', time).orderBy('dueAt');
+  return name === 'actions' ? acrossLanes(due) : [acrossShards(due)];
 }
 
 type Finisher = (fleet: string, id: string, document: never, turnMs?: number) => Promise<unknown>;
@@ -48,23 +41,5 @@ async function finishAction(fleet: string, due: Action, turnMs?: number): Promis
   if (action.incidentId && action.state !== 'unknown')
     await (await import('../regret/wake.ts')).wakeOthers(fleet, action);
   await (await import('../regret/reverse.ts')).reverse(fleet, action.wantedBy ?? '', turnMs);
-  await clearIfSpent(fleet, action);
-}
-
-/** The reversal has been told, and has a timer of its own, so the action has nothing more to wake. */
-function clearIfSpent(fleet: string, { id, runId, lastSeq }: Action): Promise<void> {
-  return change(
-    { fleet, runId },
-    {
-      reads: [ref(fleet, 'actions', id)],
-      apply(draft) {
-        const action = actionIn(draft, id);
-        const ended = ['reversed', 'compensated', 'unrecoverable', 'conflict', 'undo_failed'].includes(
-          action.state,
-        );
-        if (!ended || action.lastSeq !== lastSeq || action.dueAt === null || action.dueAt > draft.now) return;
-        record(draft, action, { kind: 'postponed', by: 'timer', set: { dueAt: null } });
-      },
-    },
-  );
+  await (await import('../regret/wake.ts')).clearIfSpent(fleet, action);
 }

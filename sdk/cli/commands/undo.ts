@@ -6,7 +6,8 @@ import { CliError } from '../exit.ts';
 import { collect, limitOption, pageFor, timeOption, wholeNumber, yesOption } from '../options.ts';
 import { confirm, note, report, say, table, time, wantsJson } from '../terminal.ts';
 
-interface UndoOptions extends Pick<RouteRequest<'undo'>, 'party' | 'agent' | 'since' | 'include' | 'reason'> {
+interface UndoOptions
+  extends Pick<RouteRequest<'undo'>, 'party' | 'agent' | 'since' | 'until' | 'include' | 'reason'> {
   action?: string;
   dryRun?: boolean;
   plan?: string;
@@ -21,7 +22,8 @@ export function register(program: Command): void {
     .option('--action <id>', 'instead of a run: an action, and all that follows from it')
     .option('--party <party>', 'instead of a run: all dealings with a counterparty')
     .option('--agent <name>', 'instead of a run: all that an agent did, with --since')
-    .addOption(timeOption('--since', 'how far back, with --agent or --party'))
+    .addOption(timeOption('--since', 'how far back'))
+    .addOption(timeOption('--until', 'only what was decided before this'))
     .option('--include <ids...>', 'related actions that the plan listed')
     .option('--reason <text>', 'kept in the ledger')
     .option('--dry-run', 'show the plan and stop')
@@ -61,14 +63,14 @@ function timeoutOption(): Option {
 }
 
 async function undo(runId: string | undefined, options: UndoOptions, command: Command): Promise<void> {
-  const { action: actionId, party, agent, since, include, reason } = options;
+  const { action: actionId, party, agent, since, until, include, reason } = options;
   if ([runId, actionId, party, agent].filter((given) => given !== undefined).length !== 1) {
     throw new CliError(
       'input',
       'Name exactly one thing to undo: a run, --action, --party, or --agent with --since.',
     );
   }
-  const scope = { runId, actionId, party, agent, since, include, reason };
+  const scope = { runId, actionId, party, agent, since, until, include, reason };
   const api = await connect(command);
   const { describePlan, followReversal } = await import('../reversal.ts');
   const plan = (await api.call('undo', { input: { ...scope, dryRun: true } })) as DryRun;

@@ -1,26 +1,27 @@
 import { readAction } from '../../executor/load.ts';
-import { all, entryRef } from '../../ledger/documents.ts';
+import { acrossLanes, acrossShards, all, entryRef } from '../../ledger/documents.ts';
 import { readPayloads } from '../../ledger/payloads.ts';
 import { read } from '../../platform/firestore.ts';
 import type { Contract, Observation, Reported } from '../../protocol/action.ts';
 import { PalinodeError } from '../../protocol/errors.ts';
 import { inOrder } from '../../regret/graph.ts';
+import { relatedTo } from '../../regret/leads.ts';
 import { stepOf } from '../../regret/progress.ts';
 import { resolveAction } from '../../regret/resolve.ts';
-import { gatherScope, refuseBroken, relatedTo } from '../../regret/scope.ts';
+import { gatherScope, refuseBroken } from '../../regret/scope.ts';
 import { cancelWaiting } from '../../warden/cancel.ts';
 import { simulate } from '../../warden/simulate.ts';
 import type { Handlers } from '../handlers.ts';
-import { acrossShards, pageOf } from '../paging.ts';
+import { pageOf } from '../paging.ts';
 
 export const actionRoutes = {
   simulate: ({ caller, input }) => simulate(caller.setup, input),
 
   async listActions({ fleet, input }) {
-    let query = acrossShards(all(fleet, 'actions'));
-    if (input.state) query = query.where('state', '==', input.state);
-    if (input.agent) query = query.where('agent', '==', input.agent);
-    const { items, next } = await pageOf(query, input);
+    const { agent, state } = input;
+    const actions = agent ? all(fleet, 'actions').where('agent', '==', agent) : all(fleet, 'actions');
+    const queries = state ? acrossLanes(actions.where('state', '==', state)) : acrossShards(actions);
+    const { items, next } = await pageOf(queries, input);
     return { actions: items, next };
   },
 

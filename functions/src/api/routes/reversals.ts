@@ -1,12 +1,13 @@
 import { readAction } from '../../executor/load.ts';
 import { change } from '../../ledger/change.ts';
 import { all, ref } from '../../ledger/documents.ts';
+import { readExposure } from '../../ledger/exposure.ts';
 import { freeze, requestReversal } from '../../ledger/reversals.ts';
 import { partyKey, randomId } from '../../platform/digest.ts';
-import { queryAll, read, readAll } from '../../platform/firestore.ts';
+import { read, readAll } from '../../platform/firestore.ts';
 import { wakeAt } from '../../platform/tasks.ts';
 import { PalinodeError } from '../../protocol/errors.ts';
-import { DAY, HOUR, MINUTE } from '../../protocol/limits.ts';
+import { DAY, MINUTE } from '../../protocol/limits.ts';
 import type { Scope, UndoRequest } from '../../protocol/reversal.ts';
 import { FLEET_RUN } from '../../protocol/words.ts';
 import { dryRun } from '../../regret/dry-run.ts';
@@ -87,13 +88,7 @@ export const reversalRoutes = {
   },
 
   async exposure({ fleet, input: { until = Date.now(), since = until - 7 * DAY } }) {
-    const hours = await queryAll(
-      all(fleet, 'exposure')
-        .where('hour', '>', since - HOUR)
-        .where('hour', '<=', until)
-        .orderBy('hour'),
-    );
-    return { hours: hours.filter(({ minor }) => minor !== 0) };
+    return { hours: await readExposure(fleet, since, until) };
   },
 
   sweep: ({ fleet }) => sweep(fleet, Date.now() + 4 * MINUTE),
@@ -102,13 +97,14 @@ export const reversalRoutes = {
 /** With the run that records the request: the reserved one, where the scope spans runs. */
 async function scopeOf(
   fleet: string,
-  { runId, actionId, party, agent, since = 0 }: UndoRequest,
+  { runId, actionId, party, agent, since, until }: UndoRequest,
 ): Promise<{ scope: Scope; runId: string }> {
-  if (runId) return { scope: { kind: 'run', runId }, runId: (await readRun(fleet, runId)).id };
+  const period = { ...(since !== undefined && { since }), ...(until !== undefined && { until }) };
+  if (runId) return { scope: { kind: 'run', runId, ...period }, runId: (await readRun(fleet, runId)).id };
   if (actionId)
     return { scope: { kind: 'action', actionId }, runId: (await readAction(fleet, actionId)).runId };
   const scope: Scope = party
-    ? { kind: 'party', partyKey: partyKey(party), since }
-    : { kind: 'agent', agent: agent ?? '', since };
+    ? { kind: 'party', partyKey: partyKey(party), since: 0, ...period }
+    : { kind: 'agent', agent: agent ?? '', since: 0, ...period };
   return { scope, runId: FLEET_RUN };
 }
