@@ -1,10 +1,9 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { ALLOWED } from '../../functions/src/connectors/firestore/client.ts';
-import { collection } from '../../functions/src/platform/firestore.ts';
+import { acrossLanes, all } from '../../functions/src/ledger/documents.ts';
 import { secretId } from '../../functions/src/platform/secrets.ts';
 import type { Action } from '../../functions/src/protocol/action.ts';
-import { SHARDS } from '../../functions/src/protocol/addresses.ts';
 import { isObject } from '../../functions/src/protocol/json.ts';
 import { MINUTE, SECOND } from '../../functions/src/protocol/limits.ts';
 import { currentSetup, type FleetSetup, readFleet } from '../../functions/src/registry/configs.ts';
@@ -109,14 +108,9 @@ async function checkConnectors(
 }
 
 async function unansweredCalls(fleet: string, now: number): Promise<Action[]> {
-  const latest = ['unknown', 'reversing'].map((state) =>
-    collection<Action>(fleet, 'actions')
-      .where('state', '==', state)
-      .where('shard', 'in', SHARDS)
-      .orderBy('createdAt', 'desc')
-      .limit(LOOKED_AT)
-      .get(),
-  );
+  const latest = ['unknown', 'reversing']
+    .flatMap((state) => acrossLanes(all(fleet, 'actions').where('state', '==', state)))
+    .map((lane) => lane.orderBy('createdAt', 'desc').limit(LOOKED_AT).get());
   return (await Promise.all(latest))
     .flatMap(({ docs }) => docs.map((found) => found.data()))
     .filter(({ state, shadow, undo, updatedAt }) =>

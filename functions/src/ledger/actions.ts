@@ -14,6 +14,9 @@ export interface ActionEntry extends Pick<NewEntry, 'kind' | 'by' | 'set' | 'dat
   keep?: { content: unknown; as?: 'contract' | 'outcome' | 'observation' | 'undoOutcome' };
 }
 
+/** Firestore counts index entries towards a commit's 10 MiB, and each party of an action makes two. */
+const INDEX_ENTRY_BYTES = 200;
+
 export function actionIn(draft: Draft, id: string): Action {
   const action = draft.get(ref(draft.fleet, 'actions', id));
   if (action?.runId !== draft.runId) throw new PalinodeError('not_found', `There is no action ${id}.`);
@@ -59,6 +62,7 @@ export function record(draft: Draft, action: Action | undefined, entry: ActionEn
   if (from !== to) moveReservation(draft, next, from, to);
   countExposure(draft, next, next.exposure - (action?.exposure ?? 0));
   count(draft, entry, next);
+  if (!action) draft.bytes += INDEX_ENTRY_BYTES * (2 * next.partyKeys.length + next.uses.length);
   draft.append({ ...facts, actionId: next.id, set, payload });
   draft.put(ref(draft.fleet, 'actions', next.id), next);
   return next;
@@ -77,7 +81,11 @@ export function attributesOf({ id, agent, tool, connector, tier, state, code }: 
   return { action: id, agent, tool: connector && tool, tier, state, code };
 }
 
-function countExposure(draft: Draft, { amount, agent, createdAt }: Action, more: number): void {
+function countExposure(
+  draft: Draft,
+  { amount, agent, createdAt, reservedAt, shard }: Action,
+  more: number,
+): void {
   if (!amount || more === 0) return;
   const { currency } = amount;
   const hour = createdAt - (createdAt % HOUR);
@@ -87,7 +95,9 @@ function countExposure(draft: Draft, { amount, agent, createdAt }: Action, more:
     attributes: { fleet: draft.fleet, agent, currency },
   });
   draft.changeRun({ exposure: addExposure(draft.run.exposure, currency, more) });
-  draft.merge(ref(draft.fleet, 'exposure', `${currency}_${agent}_${hour}`), {
+  // A budget paces the calls that it counts. Nothing paces the rest, shadow calls among them, so those are spread.
+  const id = `${currency}_${agent}_${hour}${reservedAt == null ? `_${shard}` : ''}`;
+  draft.merge(ref(draft.fleet, 'exposure', id), {
     hour,
     agent,
     currency,

@@ -1,3 +1,4 @@
+import { shardOf } from '../platform/digest.ts';
 import type { Action } from '../protocol/action.ts';
 import { formatMoney } from '../protocol/money.ts';
 import type { Approval } from '../protocol/records.ts';
@@ -71,6 +72,7 @@ export function openApproval(draft: Draft, action: Action, question: Question, o
     askedBy: onBehalfOf ? [agent, onBehalfOf] : [agent],
     createdAt: draft.now,
     expiresAt: approval.expiresAt,
+    shard: shardOf(approval.id),
   });
   const what = `${of === 'undo' ? 'Undoing ' : ''}${tool}${amount ? ` of ${formatMoney(amount)}` : ''}`;
   const text = `${what} by ${agent} needs approval. ${question.reason}`;

@@ -1,4 +1,4 @@
-import { derivedId } from '../platform/digest.ts';
+import { derivedId, shardOf } from '../platform/digest.ts';
 import type { Action, PayloadRef } from '../protocol/action.ts';
 import type { Incident, Resource } from '../protocol/records.ts';
 import { record } from './actions.ts';
@@ -44,6 +44,7 @@ export function openIncident(draft: Draft, incident: NewIncident): Action | unde
     resourceKey,
     detail: payload ?? incident.detail,
     createdAt: draft.now,
+    shard: shardOf(id),
   });
   changeHolders(draft, resourceKey, (holders) => [...holders, id]);
   notify(draft, { kind: 'incident', text: summary, link: `incidents/${id}`, actionId: action?.id });

@@ -1,7 +1,5 @@
 import { FieldPath, type QueryDocumentSnapshot, type Timestamp } from '@google-cloud/firestore';
-import { all } from '../ledger/documents.ts';
-import { LANES } from '../platform/digest.ts';
-import { SHARDS } from '../protocol/addresses.ts';
+import { acrossLanes, all } from '../ledger/documents.ts';
 
 export interface Cursor {
   changedAt: Timestamp;
@@ -16,14 +14,12 @@ export async function changedAfter(
 ): Promise<{ docs: QueryDocumentSnapshot[]; readTime: Timestamp; isLast: boolean }> {
   const changed = all(fleet, 'runs')
     .select('id', 'seq', 'hash', 'changedAt')
-    .where('shard', 'in', SHARDS)
     .orderBy('changedAt')
     .orderBy(FieldPath.documentId());
   const lanes = await Promise.all(
-    LANES.map((lane) => {
-      const own = changed.where('lane', '==', lane).limit(perLane);
-      return (cursor ? own.startAfter(cursor.changedAt, cursor.id) : own).get();
-    }),
+    acrossLanes(changed).map((lane) =>
+      (cursor ? lane.startAfter(cursor.changedAt, cursor.id) : lane).limit(perLane).get(),
+    ),
   );
   const places = new Map(lanes.flatMap(({ docs }) => docs.map((run) => [placeOf(run), run] as const)));
   const merged = [...places.keys()].sort().flatMap((place) => places.get(place) ?? []);

@@ -1,7 +1,7 @@
 import { plannedUndo, scopeOf } from '../../executor/contract.ts';
 import { loadAction } from '../../executor/load.ts';
 import { change } from '../../ledger/change.ts';
-import { all, ref } from '../../ledger/documents.ts';
+import { acrossShards, all, ref } from '../../ledger/documents.ts';
 import { changeIncident } from '../../ledger/incidents.ts';
 import { readPayloads } from '../../ledger/payloads.ts';
 import { read, readSoon } from '../../platform/firestore.ts';
@@ -12,11 +12,12 @@ import type { Approval, Incident } from '../../protocol/records.ts';
 import type { ApprovalView } from '../../protocol/views.ts';
 import { decideApproval, readApproval } from '../../warden/approvals.ts';
 import type { Handlers } from '../handlers.ts';
-import { acrossShards, pageOf } from '../paging.ts';
+import { pageOf } from '../paging.ts';
 
 export const queueRoutes = {
   async listApprovals({ fleet, input }) {
-    const { items, next } = await pageOf(all(fleet, 'approvals').where('status', '==', input.status), input);
+    const approvals = acrossShards(all(fleet, 'approvals'));
+    const { items, next } = await pageOf(approvals.where('status', '==', input.status), input);
     return { approvals: await Promise.all(items.map((approval) => viewApproval(fleet, approval))), next };
   },
 
@@ -28,7 +29,7 @@ export const queueRoutes = {
   },
 
   async listIncidents({ fleet, input }) {
-    const incidents = all(fleet, 'incidents');
+    const incidents = acrossShards(all(fleet, 'incidents'));
     const { items, next } = await pageOf(
       input.status ? incidents.where('status', '==', input.status) : incidents,
       input,

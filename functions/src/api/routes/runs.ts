@@ -1,7 +1,7 @@
-import { Filter, type Query } from '@google-cloud/firestore';
+import type { Query } from '@google-cloud/firestore';
 import { change } from '../../ledger/change.ts';
 import { recordContext } from '../../ledger/context.ts';
-import { all, ref } from '../../ledger/documents.ts';
+import { acrossShards, all, dealingsWith, ref } from '../../ledger/documents.ts';
 import { partyKey } from '../../platform/digest.ts';
 import { read, readAll } from '../../platform/firestore.ts';
 import { PalinodeError, parseOrRefuse } from '../../protocol/errors.ts';
@@ -11,7 +11,7 @@ import { FLEET_RUN, RunId } from '../../protocol/words.ts';
 import { edgesOf } from '../../regret/graph.ts';
 import { scrubContext } from '../../warden/write-decision.ts';
 import type { Handlers } from '../handlers.ts';
-import { acrossShards, pageOf } from '../paging.ts';
+import { pageOf } from '../paging.ts';
 
 export async function readRun(fleet: string, id: string): Promise<Run> {
   const stored = await read(ref(fleet, 'runs', id));
@@ -74,13 +74,8 @@ async function runsOfParty(
   party: string,
   input: RouteInput<'listRuns'>,
 ): Promise<RouteReply<'listRuns'>> {
-  const key = partyKey(party);
-  // As a party or as a payee, which is how a flag reaches a run.
-  const dealing = Filter.or(
-    Filter.where('partyKeys', 'array-contains', key),
-    Filter.where('payeeKey', '==', key),
-  );
-  const { items, next } = await pageOf(during(all(fleet, 'actions').where(dealing), input), input);
+  const dealings = dealingsWith(fleet, partyKey(party)).map((query) => during(query, input));
+  const { items, next } = await pageOf(dealings, input);
   const runIds = new Set(
     items.filter(({ agent }) => !input.agent || agent === input.agent).map(({ runId }) => runId),
   );
