@@ -131,3 +131,25 @@ it('retries a notice until it is delivered, and only to the route that missed it
     ]);
   }
 });
+
+it('opens one incident for a route that keeps refusing notices, and keeps its address out of it', async () => {
+  const [steady, dead] = [await startReceiver(), await startReceiver()];
+  dead.fail('palinode.notice', { before: 404, times: 1000 });
+  const { fleet, act, docs } = await openShop(stack, {
+    policy: { preset: 'supervised' },
+    notify: [{ url: steady.url }, { url: dead.url }],
+  });
+  stack.deliveries.interfere(() => 'drop');
+  await Promise.all([act('charge', CHARGE), act('charge', CHARGE)]);
+  const sweepAsTry = async (attempts) => {
+    for (const { ref } of (await docs('notices').get()).docs)
+      await ref.update({ attempts: attempts - 1, dueAt: 1 });
+    await fleet.post('sweep');
+    return (await fleet.get('incidents')).incidents;
+  };
+  expect(await sweepAsTry(9)).toEqual([]);
+  await sweepAsTry(10);
+  const summary = 'Route 2 under notify keeps refusing notices. They are still being tried.';
+  expect(await sweepAsTry(11)).toMatchObject([{ kind: 'stuck', summary }]);
+  expect(steady.notices.map(({ kind }) => kind)).toEqual(['approval', 'approval', 'incident']);
+});

@@ -149,3 +149,12 @@ it('still verifies after an erasure, says what can no longer be undone, and show
     .delete();
   expect(await verify()).toMatchObject({ intact: false, brokenAt: 1 });
 });
+
+it('reports content that was put back beside a tombstone, and never serves it', async () => {
+  const { fleet, docs, verify } = await anchored();
+  await fleet.post('erase', { runId: 'r' });
+  const [{ id, contract }] = (await fleet.run('r')).actions;
+  await docs('payloads').doc(contract.id).update({ json: '{"args":{"cents":1},"parties":[]}' });
+  expect(await verify()).toMatchObject({ intact: false, brokenAt: 1 });
+  expect((await fleet.api('GET', `actions/${id}`)).body.error.code).toBe('record_altered');
+});

@@ -19,6 +19,7 @@ import {
   where,
 } from 'firebase/firestore';
 import { afterAll, beforeAll, it } from 'vitest';
+import { documentId } from '../../functions/src/protocol/addresses.ts';
 
 const OPEN = [
   'runs/r',
@@ -42,7 +43,7 @@ const CLOSED = [
 ];
 let environment: RulesTestEnvironment;
 const signedIn = (email, email_verified = true) =>
-  environment.authenticatedContext(email, { email, email_verified }).firestore();
+  environment.authenticatedContext('someone', { email, email_verified }).firestore();
 
 beforeAll(async () => {
   setLogLevel('silent');
@@ -90,6 +91,18 @@ it('lets a member read their own fleet, except keys, configurations and payloads
     getDocs(query(collectionGroup(db, 'members'), where('email', '==', 'dana@shop.example'))),
   );
 });
+
+it.each(["o'brien@shop.example", 'zoë???~~~>>>@shop.example', 'a/b@shop.example', '__x@shop.example'])(
+  'knows the member %s, whose address is no plain document id',
+  async (email) => {
+    const read = () => getDoc(doc(signedIn(email), 'fleets/ours/runs/r'));
+    await assertFails(read());
+    await environment.withSecurityRulesDisabled((context) =>
+      setDoc(doc(context.firestore(), `fleets/ours/members/${documentId(email)}`), { email }),
+    );
+    await assertSucceeds(read());
+  },
+);
 
 it("shows nothing to a stranger, to an unverified address or of another's fleet", async () => {
   const tries = [

@@ -1,16 +1,22 @@
 import { webhook } from '../connectors/webhook.ts';
 import { DEFAULT_DEADLINE, sendThrough } from '../executor/send.ts';
+import { change } from '../ledger/change.ts';
 import { ref } from '../ledger/documents.ts';
+import { openIncident } from '../ledger/incidents.ts';
 import { setTimer } from '../ledger/timers.ts';
 import { derivedId } from '../platform/digest.ts';
 import { isContention } from '../platform/firestore.ts';
 import { log } from '../platform/log.ts';
 import { goOnWithoutTask } from '../platform/tasks.ts';
 import type { NotifyRoute } from '../protocol/config.ts';
-import { HOUR, SECOND } from '../protocol/limits.ts';
+import { DAY, HOUR, SECOND } from '../protocol/limits.ts';
 import type { Notice } from '../protocol/records.ts';
+import { FLEET_RUN } from '../protocol/words.ts';
 import { currentSetup, type FleetSetup } from '../registry/configs.ts';
 import type { ConnectorSetup } from '../registry/setup.ts';
+
+/** This many tries take over eight minutes. */
+const PATIENCE = 10;
 
 /** Sends a notice to each route that has not had it, and tries again until all have. It may arrive twice. */
 export async function deliver(fleet: string, id: string): Promise<void> {
@@ -45,7 +51,24 @@ export async function deliver(fleet: string, id: string): Promise<void> {
   const dueAt = Date.now() + Math.min(HOUR, 2 ** (attempts - 1) * SECOND);
   log('WARNING', 'A notice was not delivered', { fleet, noticeId: id, attempts });
   await document.update({ deliveredTo, dueAt });
-  await setTimer(fleet, 'notices', id, dueAt);
+  await setTimer(fleet, 'notices', id, dueAt).catch(goOnWithoutTask);
+  if (attempts < PATIENCE) return;
+  for (const route of routes.filter((one) => !deliveredTo.includes(routeId(one))))
+    await reportDead(setup, route);
+}
+
+/** One incident a day for a route, however many notices wait for it. Its own notice is one of them. */
+function reportDead({ fleet, config }: FleetSetup, route: NotifyRoute): Promise<unknown> {
+  const summary = `Route ${config.notify.indexOf(route) + 1} under notify keeps refusing notices. They are still being tried.`;
+  return change(
+    { fleet, runId: FLEET_RUN },
+    {
+      apply(draft) {
+        const id = derivedId('route', routeId(route), Math.floor(draft.now / DAY));
+        openIncident(draft, { id, kind: 'stuck', summary, by: 'herald' });
+      },
+    },
+  );
 }
 
 /** A route's URL can hold a secret, and members read notices. */

@@ -54,14 +54,18 @@ export async function eraseParty(fleet: string, party: string, by: string): Prom
 
 function refuseUnfinished(actions: readonly Action[]): void {
   const busy = actions.find(
-    ({ state, tier, shadow }) =>
-      isWaiting(state) || state === 'reversing' || (isInFlight(state) && tier !== 'read' && !shadow),
+    ({ state, tier, shadow, checkUntil }) =>
+      isWaiting(state) ||
+      state === 'reversing' ||
+      (state === 'executed' && checkUntil) ||
+      (isInFlight(state) && tier !== 'read' && !shadow),
   );
-  if (busy)
-    throw new PalinodeError(
-      'wrong_state',
-      `Action ${busy.id} is ${busy.state}, and needs its payloads. Nothing was erased.`,
-    );
+  if (!busy) return;
+  const doing = busy.state === 'executed' ? 'being read back' : busy.state;
+  throw new PalinodeError(
+    'wrong_state',
+    `Action ${busy.id} is ${doing}, and needs its payloads. Nothing was erased.`,
+  );
 }
 
 async function erase(
