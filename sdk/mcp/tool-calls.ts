@@ -2,7 +2,7 @@ import { isObject, type JsonObject, parseJson } from '../../functions/src/protoc
 import { MINUTE } from '../../functions/src/protocol/limits.ts';
 import type { Guard } from '../adapters/guard.ts';
 import type { Ending } from '../client/call.ts';
-import { messageOf } from '../client/failure.ts';
+import { messageOf, outcomeOfThrow } from '../client/failure.ts';
 import { digestOf } from '../client/plain.ts';
 import type { RunOptions } from '../client/run.ts';
 import { CODES, type Line, lineOf, type Message, resultOf, textOf } from './messages.ts';
@@ -150,7 +150,7 @@ function keyOf({ name = null, arguments: args = null }: JsonObject = {}): string
 
 function ending({ result, error }: Message): Ending {
   if (!result) return { outcome: wasRefused(error) ? 'failed' : 'unknown', error: error?.message };
-  if (result.isError) return { outcome: 'failed', error: textOf(result) };
+  if (result.isError) return { outcome: outcomeOfThrow(textOf(result)), error: textOf(result) };
   if (result.resultType === 'task' || (result.task && !result.content)) {
     return {
       outcome: 'unknown',
