@@ -24,7 +24,7 @@ export async function readListFile(file: string, options: ListOptions): Promise<
   if (skipped.length > 0) {
     const more = skipped.length > 20 ? ', ...' : '';
     note(
-      `Left out ${count(skipped.length, 'row')} with no party: line ${skipped.slice(0, 20).join(', ')}${more}`,
+      `Left out ${count(skipped.length, 'row')} with no party, or a # in front: line ${skipped.slice(0, 20).join(', ')}${more}`,
     );
   }
   return parties;

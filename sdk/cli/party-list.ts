@@ -13,7 +13,7 @@ export interface PartyList {
   parties: ListedParty[];
   /** The headers of the columns that gave parties. Empty for a bare list. */
   columns: string[];
-  /** Lines that hold something, but no party. */
+  /** Lines that hold something, but no party: comments among them. */
   skipped: number[];
 }
 
@@ -43,6 +43,8 @@ const OWNER = '(?:vendor|supplier|payee|beneficiary|customer|company)';
 const PARTY = /^(?:counter)?party$/;
 const ADDRESS = new RegExp(`^${OWNER}?(?:(?:bank)?account(?:number|no)?|iban|email(?:address)?)$`);
 const NAME = new RegExp(`^(?:${OWNER}(?:name)?|name)$`);
+/** Not a number, as in `#1 Plumbing`, and not a spreadsheet's empty value. */
+const COMMENT = /^#(?!\d|N\/A$)/i;
 const NOTHING = /^(?:[-–—?]*|#?n\/a|null|(?:grand |sub)?total:?|```\w*)$/i;
 
 export function readPartyList(file: string, text: string, options: ListOptions = {}): PartyList {
@@ -106,6 +108,10 @@ function readTable(text: string, layout: Layout, refuse: Refuse): PartyList {
   }
   for (const { line, cells } of rows) {
     if (cells.join() === header.cells.join()) continue;
+    if (COMMENT.test(cells[0] ?? '')) {
+      list.skipped.push(line);
+      continue;
+    }
     if (cells.slice(header.cells.length).some(Boolean)) {
       refuse(
         `the row has more cells than the header. Put quotes round a value that holds "${delimiter}".`,
@@ -122,9 +128,11 @@ function readTable(text: string, layout: Layout, refuse: Refuse): PartyList {
 }
 
 function readLines(text: string, options: ListOptions, refuse: Refuse): PartyList {
+  const skipped: number[] = [];
   const parties = text.split(/\r\n|\r|\n/).flatMap((whole, i) => {
     const line = whole.trim();
-    if (line.startsWith('#') || /^[,;|]*$/.test(line)) return [];
+    if (COMMENT.test(line)) skipped.push(i + 1);
+    if (COMMENT.test(line) || /^[,;|]*$/.test(line)) return [];
     const quoted = /^"((?:[^"]|"")*)"$/.exec(line)?.[1]?.replaceAll('""', '"');
     if (options.header !== false && quoted === undefined && /[,;\t|]/.test(line)) {
       refuse(
@@ -136,7 +144,7 @@ function readLines(text: string, options: ListOptions, refuse: Refuse): PartyLis
     const party = cleanValue(quoted ?? line, i + 1, refuse);
     return party ? [{ party }] : [];
   });
-  return { parties, columns: [], skipped: [] };
+  return { parties, columns: [], skipped };
 }
 
 function rowsOf(text: string, delimiter: string, range: object): Row[] {
@@ -147,8 +155,6 @@ function rowsOf(text: string, delimiter: string, range: object): Row[] {
     relax_column_count: true,
     relax_quotes: true,
     ltrim: true,
-    comment: '#',
-    comment_no_infix: true,
     ...range,
     on_record(record: string[], { lines }) {
       const cells = record.map((cell) => cell.trim());

@@ -70,6 +70,16 @@ it('takes a bare list, one party to a line', async () => {
   expect(await partiesOf('Evil, Inc.\nparty\n', { header: false })).toEqual(['Evil, Inc.', 'party']);
 });
 
+it('leaves out a line that begins with # only where it is a comment, and says which', async () => {
+  expect(await partiesOf('#,Vendor,Account\n1,Acme,007\n')).toEqual(['007']);
+  const table = await read('# January\nVendor,Account\n#1 Plumbing,007\n#Acme,008\n# a, b, c\n#N/A,009\n');
+  expect([table.parties, table.skipped]).toEqual([
+    [{ party: '007', payee: '#1 Plumbing' }, { party: '009' }],
+    [4, 5],
+  ]);
+  expect(await read('#4471\n#general\n')).toMatchObject({ parties: [{ party: '#4471' }], skipped: [2] });
+});
+
 it('takes every column that identifies a party, unless one is named', async () => {
   const text = 'Name;E-mail;IBAN;Source\nAcme;a@example.com;GB001;bank\n';
   expect((await read(text)).parties).toEqual([
