@@ -1,12 +1,7 @@
-// `node scripts/measure-sdk.ts TRACES.jsonl TOOLS.json`: the time that the client and the proxy add to a call.
+// `node scripts/measure-sdk.ts TRACES.jsonl TOOLS.json`: the time that the client adds to a call.
 // A trace is `{id, domain, task, calls: [{tool, args, result}]}`; the tools are `{domain: [{name, tier}]}`.
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { Client } from '@modelcontextprotocol/client';
-import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { readFileSync } from 'node:fs';
 import { Palinode, Refused } from '../sdk/index.ts';
-import { root } from './bootstrap/setup.js';
 import { ServedStack } from './stack/served.ts';
 
 type Trace = {
@@ -23,11 +18,10 @@ const lines = readFileSync(tracesFile, 'utf8').trim().split('\n');
 const traces = lines.map((line): Trace => JSON.parse(line));
 const domains: Record<string, Tool[]> = JSON.parse(readFileSync(toolsFile, 'utf8'));
 
-const samples: { kind: string; ms: number; requests?: number }[] = [];
+const samples: { kind: string; ms: number; requests: number }[] = [];
 const stack = await new ServedStack().start({ firestoreHost: process.env.PALINODE_TEST_FIRESTORE });
 try {
   for (const [domain, tools] of Object.entries(domains)) await replay(domain, tools);
-  await compareProxy();
 } finally {
   await stack.stop();
 }
@@ -35,7 +29,7 @@ console.table(
   [...Map.groupBy(samples, ({ kind }) => kind)].map(([kind, rows]) => {
     const times = rows.map(({ ms }) => ms).sort((a, b) => a - b);
     const at = (share: number): number => Number(times[Math.floor(share * (times.length - 1))]?.toFixed(2));
-    const requests = Math.max(...rows.map((row) => row.requests ?? Number.NaN));
+    const requests = Math.max(...rows.map((row) => row.requests));
     return { kind, calls: rows.length, 'median ms': at(0.5), 'p95 ms': at(0.95), 'most requests': requests };
   }),
 );
@@ -89,36 +83,4 @@ async function replay(domain: string, tools: Tool[]): Promise<void> {
       }
     });
   }
-}
-
-async function compareProxy(): Promise<void> {
-  const folder = mkdtempSync(join(tmpdir(), 'palinode-measure-'));
-  const fleet = await stack.fleet({
-    connectors: { files: { type: 'worker', agents: ['agent'], server: 'filesystem' } },
-    agents: { agent: { owner: 'bench', tools: ['*'] } },
-  });
-  const env = { PALINODE_URL: fleet.url, PALINODE_AGENT_KEY: await fleet.agent('agent').key() };
-  const direct = [join(root, 'node_modules/@modelcontextprotocol/server-filesystem/dist/index.js'), folder];
-  const proxied = [join(root, 'sdk/cli/main.ts'), 'proxy', '--', process.execPath, ...direct];
-  const path = join(folder, 'a.txt');
-  writeFileSync(path, '');
-  for (const [way, args] of Object.entries({ direct, proxied })) {
-    const client = new Client({ name: 'measure', version: '1' });
-    await client.connect(
-      new StdioClientTransport({ command: process.execPath, args, env, stderr: 'ignore' }),
-    );
-    for (let round = -10; round < 200; round++) {
-      for (const [name, given] of Object.entries({
-        write_file: { path, content: `${round}`.padEnd(1000) },
-        read_text_file: { path },
-      })) {
-        const start = performance.now();
-        const reply = await client.callTool({ name, arguments: given });
-        if (reply.isError) throw new Error(JSON.stringify(reply));
-        if (round >= 0) samples.push({ kind: `${name}, ${way}`, ms: performance.now() - start });
-      }
-    }
-    await client.close();
-  }
-  rmSync(folder, { recursive: true });
 }

@@ -2,6 +2,7 @@ export type { ConfigInput } from '../functions/src/protocol/config.ts';
 export type { ExecuteReply, ReceiptRequest } from '../functions/src/protocol/gate.ts';
 export type { Json, JsonObject } from '../functions/src/protocol/json.ts';
 export type { Manifest } from '../functions/src/protocol/manifest.ts';
+export type { WorkOptions } from './adapters/agent-tools.ts';
 export type { SuperviseOptions } from './adapters/guard.ts';
 export { type Api, ApiError, type ApiOptions, createApi } from './api.ts';
 export type { CallOptions, Started, Work } from './client/call.ts';

@@ -1,54 +1,94 @@
 import {
   type BaseAgent,
   type BaseTool,
-  type Context,
+  Context,
+  createSession,
   ExitLoopTool,
   FinishTaskTool,
   FunctionTool,
+  InvocationContext,
   isAgentTool,
   isBaseAgent,
+  isBaseTool,
+  isBaseToolset,
   isLlmAgent,
   type LlmAgent,
   LoadArtifactsTool,
   LoadMemoryTool,
+  PluginManager,
   type SingleBeforeToolCallback,
 } from '@google/adk';
 import { digestOf } from '../client/plain.ts';
 import type { RunOptions } from '../client/run.ts';
+import type { Worker } from '../tools/worker.ts';
+import { type AgentTool, callNamed, reachedFrom, type WorkOptions, workWith } from './agent-tools.ts';
 import { Guard, type SuperviseOptions, wordsOf } from './guard.ts';
 
 /** ADK's own tools, which steer the conversation and touch nothing outside it. */
 const OWN_CLASSES = [ExitLoopTool, FinishTaskTool, LoadArtifactsTool, LoadMemoryTool];
 const OWN_FUNCTIONS = ['transfer_to_agent', 'set_model_response', 'get_user_choice', 'adk_request_input'];
 
+/** The agent that was given to `supervise`, and its guard. */
+interface Supervisor {
+  root: BaseAgent;
+  guard: Guard;
+}
+
 const supervised = new WeakSet<BaseAgent>();
 const wrapped = new WeakSet<BaseTool>();
 /** By call, because agents with different keys, or none, can share one tool. */
-const guards = new WeakMap<Context, Guard>();
+const supervisors = new WeakMap<Context, Supervisor>();
 
 /**
  * Supervises every tool of an agent, of its sub-agents and of the agents that it uses as tools, and gives
  * the same agent back. One that is already supervised, perhaps under another key, stays as it is.
  */
 export function supervise<A extends BaseAgent>(agent: A, options?: SuperviseOptions): A {
-  attach(agent, new Guard(options));
+  attach(agent, { root: agent, guard: new Guard(options) });
   return agent;
 }
 
-function attach(agent: BaseAgent, guard: Guard): void {
+/** Takes the undo calls of an agent's tools until it is stopped. They run in an empty session. */
+export function work(agent: BaseAgent, options?: WorkOptions): Worker {
+  return workWith(() => {
+    const invocationId = crypto.randomUUID();
+    const session = createSession({ id: invocationId, appName: 'palinode', userId: 'palinode' });
+    const pluginManager = new PluginManager();
+    return toolsOf(agent, new InvocationContext({ invocationId, agent, session, pluginManager }));
+  }, options);
+}
+
+async function toolsOf(root: BaseAgent, invocationContext: InvocationContext): Promise<AgentTool[]> {
+  // No hook has marked this context, so its calls pass every wrapper.
+  const toolContext = new Context({ invocationContext, functionCallId: crypto.randomUUID() });
+  const origins = reachedFrom(root, agentsIn).flatMap((agent) => (isLlmAgent(agent) ? agent.tools : []));
+  const lists = [...new Set(origins)].map(async (origin) =>
+    (isBaseToolset(origin) ? await origin.getTools(toolContext) : [origin].filter(isBaseTool)).map(
+      (tool): AgentTool => ({
+        name: tool.name,
+        origin,
+        async run(args) {
+          const running = isPlainFunction(tool)
+            ? Reflect.get(tool, 'execute').call(tool, args, toolContext)
+            : tool.runAsync({ args, toolContext });
+          return { outcome: 'succeeded', result: await running };
+        },
+      }),
+    ),
+  );
+  return (await Promise.all(lists)).flat();
+}
+
+function attach(agent: BaseAgent, supervisor: Supervisor): void {
   if (supervised.has(agent)) return;
   supervised.add(agent);
-  for (const child of agent.subAgents) attach(child, guard);
+  for (const inner of agentsIn(agent)) attach(inner, supervisor);
   if (!isLlmAgent(agent)) return;
-  for (const tool of agent.tools) {
-    const inner = isBaseAgent(tool) ? tool : agentIn(tool);
-    if (inner) attach(inner, guard);
-  }
 
   // The hook only puts a wrapper round the tool. ADK's after-hook also fires for calls that never ran,
   // and other hooks can still change the arguments, so nothing is decided or reported from a hook.
   const mark: SingleBeforeToolCallback = ({ tool, context }) => {
-    guards.set(context, guard);
+    supervisors.set(context, supervisor);
     if (!wrapped.has(tool) && !isOwn(tool, agent)) wrap(tool);
     wrapped.add(tool);
     return undefined;
@@ -56,6 +96,11 @@ function attach(agent: BaseAgent, guard: Guard): void {
   agent.beforeToolCallback = [mark, ...[agent.beforeToolCallback ?? []].flat()];
   // `clone` builds from the configuration.
   Object.assign(Reflect.get(agent, 'config'), { beforeToolCallback: agent.beforeToolCallback });
+}
+
+function agentsIn(agent: BaseAgent): BaseAgent[] {
+  const tools = isLlmAgent(agent) ? agent.tools : [];
+  return [...agent.subAgents, ...tools.flatMap((tool) => (isBaseAgent(tool) ? tool : (agentIn(tool) ?? [])))];
 }
 
 function agentIn(tool: unknown): BaseAgent | undefined {
@@ -70,9 +115,13 @@ function isOwn(tool: BaseTool, { tools }: LlmAgent): boolean {
   );
 }
 
+function isPlainFunction(tool: BaseTool): boolean {
+  return tool.runAsync === FunctionTool.prototype.runAsync;
+}
+
 function wrap(tool: BaseTool): void {
   const inner = agentIn(tool);
-  if (!inner && tool.runAsync === FunctionTool.prototype.runAsync) {
+  if (!inner && isPlainFunction(tool)) {
     // Inside ADK's own validation and confirmation, which return without running the tool.
     const execute = Reflect.get(tool, 'execute').bind(tool);
     const guarded = (args: unknown, context: Context) =>
@@ -93,9 +142,9 @@ async function call(
   context: Context,
   perform: () => unknown,
 ): Promise<unknown> {
-  const guard = guards.get(context);
-  if (!guard) return perform();
-  return guard.call(
+  const supervisor = supervisors.get(context);
+  if (!supervisor) return perform();
+  return supervisor.guard.call(
     {
       tool: tool.name,
       args,
@@ -103,16 +152,22 @@ async function call(
       signal: context.abortSignal,
       run: () => runOf(context),
     },
-    { perform, replay: (stored) => stored, refused: (refusal) => refusal.forModel() },
+    {
+      perform,
+      beside: async (other, given) =>
+        callNamed(await toolsOf(supervisor.root, context.invocationContext), other, given),
+      replay: (stored) => stored,
+      refused: (refusal) => refusal.forModel(),
+    },
   );
 }
 
 /** The inner agent joins the outer run, so the request that a model wrote for it never counts as the user's. */
 function delegate(inner: BaseAgent, context: Context, perform: () => Promise<unknown>): Promise<unknown> {
-  const guard = guards.get(context);
-  if (!guard) return perform();
-  attach(inner, guard);
-  const { palinode } = guard;
+  const supervisor = supervisors.get(context);
+  if (!supervisor) return perform();
+  attach(inner, supervisor);
+  const { palinode } = supervisor.guard;
   return palinode.current() ? perform() : palinode.run(runOf(context), perform);
 }
 

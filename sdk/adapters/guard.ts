@@ -35,14 +35,19 @@ export interface FrameworkWork<T> extends Work<T> {
 
 let fromEnvironment: Palinode | undefined;
 
+export function clientOf({ palinode }: { palinode?: Palinode }): Palinode {
+  if (palinode) return palinode;
+  fromEnvironment ??= new Palinode();
+  return fromEnvironment;
+}
+
 /** All that the adapters share. Each adds only how to get between its framework and a tool. */
 export class Guard {
   readonly palinode: Palinode;
   readonly #options: SuperviseOptions;
 
   constructor(options: SuperviseOptions = {}) {
-    if (!options.palinode) fromEnvironment ??= new Palinode();
-    this.palinode = options.palinode ?? (fromEnvironment as Palinode);
+    this.palinode = clientOf(options);
     this.#options = options;
   }
 

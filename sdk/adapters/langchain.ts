@@ -1,8 +1,10 @@
-import { type AgentMiddleware, createMiddleware, ToolMessage } from 'langchain';
-import type { Json } from '../../functions/src/protocol/json.ts';
+import { type AgentMiddleware, createMiddleware, type StructuredTool, ToolMessage } from 'langchain';
+import type { Json, JsonObject } from '../../functions/src/protocol/json.ts';
 import type { Ending } from '../client/call.ts';
-import { messageOf } from '../client/failure.ts';
+import { messageOf, outcomeOfThrow } from '../client/failure.ts';
 import { structured } from '../client/plain.ts';
+import type { Worker } from '../tools/worker.ts';
+import { type AgentTool, resultOrThrow, type WorkOptions, workWith } from './agent-tools.ts';
 import { Guard, type SuperviseOptions, wordsOf } from './guard.ts';
 
 /** Middleware for `createAgent`. List it last, so that it sees the call as other middleware left it. */
@@ -29,6 +31,10 @@ export function supervise(options?: SuperviseOptions): AgentMiddleware {
           { tool: name, args, callId: id, signal: runtime.signal, run },
           {
             perform: () => handler(request),
+            beside: async (other, given) =>
+              resultOrThrow(
+                ending(await handler({ ...request, tool: undefined, toolCall: callOf(other, given) })),
+              ),
             ending,
             replay: (stored) => message(stored, 'success'),
             refused: (refusal) => message(refusal.forModel(), 'error'),
@@ -44,9 +50,28 @@ export function supervise(options?: SuperviseOptions): AgentMiddleware {
   });
 }
 
+/** Takes the undo calls of these tools until it is stopped. They run with no state and no context. */
+export function work(
+  tools: readonly Pick<StructuredTool, 'name' | 'invoke'>[],
+  options?: WorkOptions,
+): Worker {
+  const listed = tools.map(
+    (tool): AgentTool => ({
+      name: tool.name,
+      origin: tool,
+      run: async (args) => ending(await tool.invoke(callOf(tool.name, args))),
+    }),
+  );
+  return workWith(() => listed, options);
+}
+
+function callOf(name: string, args: JsonObject) {
+  return { type: 'tool_call' as const, id: crypto.randomUUID(), name, args };
+}
+
 function ending(value: unknown): Ending {
   if (!ToolMessage.isInstance(value)) return { outcome: 'succeeded', result: value };
   const { content, status, text } = value;
-  if (status === 'error') return { outcome: 'failed', error: text };
+  if (status === 'error') return { outcome: outcomeOfThrow(text), error: text };
   return { outcome: 'succeeded', result: typeof content === 'string' ? structured(content) : content };
 }

@@ -1,6 +1,8 @@
-import type { Agent, FunctionTool } from '@openai/agents';
+import { type Agent, type FunctionTool, RunContext } from '@openai/agents';
 import type { Ending } from '../client/call.ts';
 import { structured } from '../client/plain.ts';
+import type { Worker } from '../tools/worker.ts';
+import { type AgentTool, callNamed, reachedFrom, type WorkOptions, workWith } from './agent-tools.ts';
 import { Guard, idsByObject, type SuperviseOptions } from './guard.ts';
 
 /** What the framework gives in place of an error, unless the tool has its own `errorFunction`. */
@@ -17,28 +19,49 @@ const supervised = new WeakSet<AnyAgent>();
  * off to, and gives the same agent back.
  */
 export function supervise<A extends AnyAgent>(agent: A, options?: SuperviseOptions): A {
-  attach(agent, new Guard(options));
+  attach(agent, agent, new Guard(options));
   return agent;
 }
 
-function attach(agent: AnyAgent, guard: Guard): void {
+/** Takes the undo calls of an agent's tools until it is stopped. They run with an empty context. */
+export function work(agent: AnyAgent, options?: WorkOptions): Worker {
+  return workWith(() => toolsOf(agent, new RunContext()), options);
+}
+
+function handoffsOf({ handoffs }: AnyAgent): AnyAgent[] {
+  return handoffs.map((next) => ('agent' in next ? next.agent : next));
+}
+
+async function toolsOf(root: AnyAgent, context: RunContext): Promise<AgentTool[]> {
+  const lists = reachedFrom(root, handoffsOf).map(async (agent) =>
+    [...agent.tools, ...(await agent.getMcpTools(context))].flatMap((tool): AgentTool[] => {
+      if (tool.type !== 'function') return [];
+      const run: AgentTool['run'] = async (args) => ending(await tool.invoke(context, JSON.stringify(args)));
+      // A server's tools are made anew for each agent.
+      return [{ name: tool.name, origin: agent.tools.includes(tool) ? tool : agent.mcpServers[0], run }];
+    }),
+  );
+  return (await Promise.all(lists)).flat();
+}
+
+function attach(agent: AnyAgent, root: AnyAgent, guard: Guard): void {
   if (supervised.has(agent)) return;
   supervised.add(agent);
-  for (const next of agent.handoffs) attach('agent' in next ? next.agent : next, guard);
+  for (const next of handoffsOf(agent)) attach(next, root, guard);
   const getAllTools = agent.getAllTools.bind(agent);
   agent.getAllTools = async (...given) =>
     (await getAllTools(...given)).map((tool) =>
-      tool.type === 'function' && !guard.skips(tool.name) ? wrap(tool, guard) : tool,
+      tool.type === 'function' && !guard.skips(tool.name) ? wrap(tool, root, guard) : tool,
     );
   const clone = agent.clone.bind(agent);
   agent.clone = (config) => {
     const copy = clone(config);
-    attach(copy, guard);
+    attach(copy, copy, guard);
     return copy;
   };
 }
 
-function wrap(tool: FunctionTool, guard: Guard): FunctionTool {
+function wrap(tool: FunctionTool, root: AnyAgent, guard: Guard): FunctionTool {
   const invoke: FunctionTool['invoke'] = (context, input, details) =>
     guard.call<unknown>(
       {
@@ -50,6 +73,7 @@ function wrap(tool: FunctionTool, guard: Guard): FunctionTool {
       },
       {
         perform: () => tool.invoke(context, input, details),
+        beside: async (other, given) => callNamed(await toolsOf(root, context), other, given),
         ending,
         replay: (stored) => stored,
         refused: (refusal) => {

@@ -3,20 +3,18 @@ import { PalinodeError, parseOrRefuse } from '../../functions/src/protocol/error
 import { deeperThan, isObject, type JsonObject, parseJson } from '../../functions/src/protocol/json.ts';
 import { LIMITS } from '../../functions/src/protocol/limits.ts';
 import { type BacktestResult, RecordedRun } from '../../functions/src/protocol/sentinel.ts';
-import { checkConfig } from '../../functions/src/registry/check-config.ts';
 import type { Setup } from '../../functions/src/registry/setup.ts';
 import { Backtest } from '../../functions/src/sentinel/backtest/backtest.ts';
 import { ExportedRuns } from '../../functions/src/sentinel/backtest/exported.ts';
 import { replayOfRecorded } from '../../functions/src/sentinel/backtest/recorded.ts';
+import { checkOffline } from './config-file.ts';
 import { CliError } from './exit.ts';
 import { exportLines, type NumberedLine } from './ledger/lines.ts';
 import { count, note, progress } from './terminal.ts';
 
 /** One result for each run. Nothing is returned unless every line can be read. */
 export async function backtestFile(file: string, document: JsonObject): Promise<BacktestResult[]> {
-  // The checks take a loopback URL only under the emulator. Nothing here connects to anything.
-  process.env.FIRESTORE_EMULATOR_HOST = 'unused';
-  const setup = checkConfig(document);
+  const setup = checkOffline(document);
   const backtest = new Backtest(setup);
   const results: BacktestResult[] = [];
   const lines = exportLines(file === '-' ? process.stdin : (await open(file)).createReadStream());

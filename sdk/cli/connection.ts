@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { Api } from '../api.ts';
+import { addressFault } from '../client/address.ts';
 import { CliError } from './exit.ts';
 
 export interface Connection {
@@ -30,15 +31,7 @@ export async function connectAsAnyone(command: Command): Promise<Api> {
 function urlOf(command: Command): string {
   const given: string | undefined = command.optsWithGlobals().url?.trim();
   if (!given) throw new CliError('input', `Set PALINODE_URL, or pass --url. ${WHERE_FROM}`);
-  const url = URL.parse(given);
-  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
-    throw new CliError('input', 'PALINODE_URL must begin with https://, and hold no password.');
-  }
-  if (url.protocol === 'http:' && !['127.0.0.1', 'localhost', '[::1]'].includes(url.hostname)) {
-    throw new CliError(
-      'input',
-      `Over http:// your key would reach ${url.hostname} unencrypted. Use https://.`,
-    );
-  }
+  const fault = addressFault(given);
+  if (fault) throw new CliError('input', fault);
   return given;
 }

@@ -1,13 +1,17 @@
 // A reversal as the terminal tells it: the plan, the wait, and how it ended.
 import type { Command } from 'commander';
-import { formatExposure, formatMoney } from '../../functions/src/protocol/money.ts';
+import { type Exposure, formatExposure, formatMoney } from '../../functions/src/protocol/money.ts';
 import type { DryRun, PlannedStep, Step } from '../../functions/src/protocol/reversal.ts';
 import { isInFlight, isUndone, isWaiting } from '../../functions/src/protocol/states.ts';
 import type { ReversalView } from '../../functions/src/protocol/views.ts';
 import { type Api, pause } from '../api.ts';
 import { exitWithFinding } from './exit.ts';
 import { collect } from './options.ts';
-import { count, progress, report, table } from './terminal.ts';
+import { count, progress, report, table, note as tell } from './terminal.ts';
+
+const START_A_WORKER =
+  'The undo waits for a worker. Start the process that calls `work` with these tools, or for an MCP server ' +
+  '`palinode proxy --worker -- SERVER`.';
 
 export function describePlan({ steps, related, exposure, planDigest }: DryRun): string[] {
   const [header = '', ...rows] = table(
@@ -21,13 +25,26 @@ export function describePlan({ steps, related, exposure, planDigest }: DryRun): 
     ...steps.flatMap((step, i) => [rows[i] ?? '', ...detailsOf(step).map((line) => `    ${line}`)]),
     '',
     `Plan: ${[...tally].map(([will, n]) => `${will} ${n}`).join(', ') || 'no action'}.`,
-    `Cannot be had back: ${formatExposure(exposure)}.`,
+    describeLoss(
+      exposure,
+      steps.filter(({ will }) => will === 'stay'),
+    ),
     ...related.map(
       ({ actionId, tool, runId }) =>
         `Related, and left alone: ${tool} in ${runId}. Add --include ${actionId}`,
     ),
     `Plan digest: ${planDigest}`,
   ];
+}
+
+/** Exposure is only money, and an email that stays is a loss too. */
+function describeLoss(exposure: Exposure, staying: Step[]): string {
+  const unpriced = staying.filter(({ amount }) => !amount).length;
+  const losses = [
+    ...(Object.keys(exposure).length > 0 ? [formatExposure(exposure)] : []),
+    ...(unpriced > 0 ? [`${count(unpriced, 'action')} with no amount`] : []),
+  ];
+  return `Cannot be had back: ${losses.join(', and ') || 'none'}.`;
 }
 
 function stepCells({ tool, tier, amount, runId, actionId, note }: Step): (string | undefined)[] {
@@ -49,7 +66,12 @@ function detailsOf({ calls, changes }: PlannedStep): string[] {
 export async function followReversal(api: Api, id: string, seconds: number, command: Command): Promise<void> {
   const until = Date.now() + seconds * 1000;
   let reversal = await readReversal(api, id);
+  let advised = false;
   for (let wait = 50; isUnderWay(reversal) && Date.now() < until; wait = Math.min(2000, wait * 1.3)) {
+    if (!advised && reversal.steps.some(({ note }) => note.includes('waiting for worker'))) {
+      tell(START_A_WORKER);
+      advised = true;
+    }
     const settled = reversal.steps.filter(isSettled).length;
     progress(`Undoing: ${settled} of ${reversal.stepCount ?? '?'} steps settled. ${reversal.note}`.trim());
     await pause(wait);
@@ -90,7 +112,10 @@ function describeReversal({ id, status, note, steps, exposure }: ReversalView): 
     ),
     '',
     `Reversal ${id}: ${status}. ${undone} of ${count(steps.length, 'action')} undone. ${note}`.trim(),
-    `Cannot be had back: ${formatExposure(exposure)}.`,
+    describeLoss(
+      exposure,
+      steps.filter(({ state }) => state === 'unrecoverable'),
+    ),
     ...advice[status],
   ];
 }

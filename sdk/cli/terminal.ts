@@ -54,6 +54,11 @@ export function table(header: string[] | null, rows: Cell[][]): string[] {
   );
 }
 
+/** Quoted for a shell, where it needs to be. */
+export function shellWord(text: string): string {
+  return /^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
 export function time(at: number | null | undefined): string {
   return at ? `${new Date(at).toISOString().slice(0, 19)}Z` : '';
 }

@@ -2,7 +2,7 @@ import { ExpressionError, type Scope } from '../../functions/src/policy/expressi
 import { redact, secretsIn } from '../../functions/src/policy/redaction.ts';
 import { fillObject } from '../../functions/src/policy/template.ts';
 import type { ExecuteRequest, Read, ReceiptRequest } from '../../functions/src/protocol/gate.ts';
-import { type Json, jsonBytes } from '../../functions/src/protocol/json.ts';
+import { type Json, type JsonObject, jsonBytes } from '../../functions/src/protocol/json.ts';
 import type { ScreenReply } from '../../functions/src/protocol/judgement.ts';
 import { LIMITS } from '../../functions/src/protocol/limits.ts';
 import type { ToolSource } from '../tools/source.ts';
@@ -36,6 +36,8 @@ export interface Work<T> {
   replay?(stored: Json): T;
   /** Where to read the tool's state, if not from the client's own sources. */
   source?: ToolSource;
+  /** Calls another of the agent's tools: how the state is read where the connector has no source. */
+  beside?(tool: string, args: JsonObject): Promise<unknown>;
 }
 
 /** One call on its way. */
@@ -89,8 +91,11 @@ export async function look<T>(
     const action = toJson({ id, runId, callId, tool, onBehalfOf, agent: known.registry.agent });
     const scope = { args, action, ...(result !== undefined && { result }) } as Scope;
     const asked = { tool: observe.tool, args: fillObject(observe.args, scope) };
-    if (!source) throw new Error(`This client was not given the tools of the connector ${connector}.`);
-    const state = toJson(await source.perform({ ...asked, actionId: id ?? '', idempotencyKey: '' }));
+    const reading =
+      source?.perform({ ...asked, actionId: id ?? '', idempotencyKey: '' }) ??
+      (connector === home ? work.beside?.(asked.tool, asked.args) : undefined);
+    if (!reading) throw new Error(`This client was not given the tools of the connector ${connector}.`);
+    const state = toJson(await reading);
     if (jsonBytes(state) > LIMITS.keptBytes) throw new Error(`It is over ${LIMITS.keptBytes} bytes.`);
     return state;
   } catch (cause) {

@@ -6,11 +6,12 @@ import { MINUTE } from '../../functions/src/protocol/limits.ts';
 import { type Api, type ApiOptions, createApi } from '../api.ts';
 import type { ToolSource } from '../tools/source.ts';
 import { Worker } from '../tools/worker.ts';
+import { addressFault } from './address.ts';
 import { messageOf } from './failure.ts';
 import type { Link, Patience } from './link.ts';
 import { labelFor } from './plain.ts';
 import { postReceipt } from './receipts.ts';
-import { type Known, RegistryCache } from './registry.ts';
+import { type Known, RegistryCache, WHERE_FROM } from './registry.ts';
 import { Run, type RunOptions } from './run.ts';
 
 export interface PalinodeOptions extends Partial<ApiOptions>, Patience {
@@ -34,6 +35,10 @@ interface Scope extends RunOptions {
 }
 const scopes = new AsyncLocalStorage<Scope>();
 
+const NOT_IN_SHADOW =
+  'This agent is not in shadow mode, but was told that it is, so its first calls can run unchecked. ' +
+  'Unset PALINODE_MODE, and the option shadow.';
+
 /** One agent's connection to Palinode. Share it between all of that agent's runs. */
 export class Palinode {
   /** The rest of the interface, with this agent's key. */
@@ -47,10 +52,10 @@ export class Palinode {
     const { env } = process;
     const { url = env.PALINODE_URL, token, holdMs, approvalMs, tools = [], onError = warn } = options;
     const key = options.key ?? (token ? undefined : env.PALINODE_AGENT_KEY || env.PALINODE_KEY);
-    if (!url || !/^https?:\/\//.test(url)) {
-      throw new Error('Set PALINODE_URL, or pass url, to the address of Palinode, such as https://HOST.');
-    }
-    if (!key && !token) throw new Error("Set PALINODE_AGENT_KEY, or pass key, to the agent's key.");
+    if (!url) throw new Error(`Set PALINODE_URL, or pass url. ${WHERE_FROM}`);
+    const fault = addressFault(url);
+    if (fault) throw new Error(fault);
+    if (!key && !token) throw new Error(`Set PALINODE_AGENT_KEY, or pass key. ${WHERE_FROM}`);
     const shadow = options.shadow ?? env.PALINODE_MODE === 'shadow';
     // Unsent records keep a process from exiting, which in shadow mode it should hardly notice.
     const inShadow = (): boolean => this.#link.registry.last?.shadow ?? shadow;
@@ -85,7 +90,11 @@ export class Palinode {
         this.#unfinished.add(settled);
       },
     };
-    this.#link.registry.peek();
+    // A failure is met again, and reported, by the first call that needs Palinode.
+    this.refresh().then(
+      (known) => shadow && !known.shadow && report(new Error(NOT_IN_SHADOW)),
+      () => undefined,
+    );
   }
 
   /** The last copy of the registry, if there is one yet. It never waits. */
@@ -126,10 +135,14 @@ export class Palinode {
     return scope?.joined.get(this);
   }
 
-  /** Polls for undo calls and reads of a worker connector, and answers them, until it is stopped. */
-  work(source: ToolSource): Worker {
+  /**
+   * Polls for undo calls and reads of a worker connector, and answers them, until it is stopped.
+   * A function in place of the source is tried until it gives one.
+   */
+  work(source: ToolSource | (() => Promise<ToolSource>)): Worker {
+    if (typeof source === 'function') return new Worker(this.api, source, this.#link.report);
     this.#link.sources.set(source.connector, source);
-    return new Worker(this.api, source, this.#link.report);
+    return new Worker(this.api, () => source, this.#link.report);
   }
 
   /** Reads the registry now. Await it at start-up to learn at once of a wrong address or key. */

@@ -4,6 +4,8 @@ import { type Api, ApiError } from '../api.ts';
 
 const FRESH_MS = 10_000;
 
+export const WHERE_FROM = '`palinode agents add NAME` prints the variables that an agent needs.';
+
 /** The registry, as one agent sees it. */
 export class Known {
   readonly registry: Registry;
@@ -78,11 +80,8 @@ export class RegistryCache {
       throw error;
     });
     if (registry.agent === undefined) {
-      throw new ApiError(
-        'forbidden',
-        403,
-        "This key is a person's. Set PALINODE_AGENT_KEY to an agent's key.",
-      );
+      const message = `This key is a person's. Set PALINODE_AGENT_KEY to an agent's. ${WHERE_FROM}`;
+      throw new ApiError('forbidden', 403, message);
     }
     this.#known = new Known(registry);
     return this.#known;

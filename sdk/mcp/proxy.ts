@@ -4,10 +4,11 @@ import type { JsonObject } from '../../functions/src/protocol/json.ts';
 import { Guard } from '../adapters/guard.ts';
 import type { Palinode } from '../client/palinode.ts';
 import type { RunOptions } from '../client/run.ts';
+import { connectorOf } from '../tools/connector-of.ts';
 import type { Worker } from '../tools/worker.ts';
 import { CODES, eachLine, type Line, lineOf, linesIn } from './messages.ts';
 import { Relay } from './relay.ts';
-import { connectorOf, type McpServer, mcpSource, registeredName } from './source.ts';
+import { type McpServer, mcpSource, registeredName } from './source.ts';
 import type { Target } from './target.ts';
 import { ToolCalls } from './tool-calls.ts';
 import { openUpstream } from './upstream.ts';
@@ -73,13 +74,10 @@ export async function proxy(options: ProxyOptions, input: Readable, output: Writ
 }
 
 /** Only takes the server's undo jobs, for when no MCP client has it open. Gives the exit code. */
-export async function serveUndo({
-  palinode,
-  target,
-  headers,
-  connector,
-  signal,
-}: ProxyOptions): Promise<number> {
+export async function serveUndo(
+  { palinode, target, headers, connector, signal }: ProxyOptions,
+  onStart: (connector: string) => void,
+): Promise<number> {
   const client = await (await import('./list-tools.ts')).connectTo(target, headers);
   const gone = new Promise<number>((resolve) => {
     client.onclose = () => resolve(1);
@@ -89,9 +87,10 @@ export async function serveUndo({
     toolNames: async () => (await client.listTools()).tools.map(({ name }) => name),
   };
   try {
-    const name = connector ?? (await connectorOf(palinode, server));
+    const name = connector ?? (await connectorOf(await palinode.refresh(), server));
     if (!name) throw new Error("No worker connector has this server's tools. Pass --connector.");
     const worker = palinode.work(mcpSource(name, server));
+    onStart(name);
     return await Promise.race([gone, aborted(signal)]).finally(() => worker.stop());
   } finally {
     await client.close();
@@ -149,8 +148,8 @@ class Binding {
 
   async #bind(): Promise<void> {
     const { palinode, connector: given } = this.#options;
-    if (!palinode.known) await palinode.refresh();
-    const connector = given ?? (await connectorOf(palinode, this.#server));
+    const known = palinode.known ?? (await palinode.refresh());
+    const connector = given ?? (await connectorOf(known, this.#server));
     if (!connector || this.#stopped) return;
     this.#bound = { connector, worker: palinode.work(mcpSource(connector, this.#server)) };
   }

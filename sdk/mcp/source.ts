@@ -2,7 +2,6 @@ import { z } from 'zod';
 import { parseOrRefuse } from '../../functions/src/protocol/errors.ts';
 import { type Json, JsonObject } from '../../functions/src/protocol/json.ts';
 import type { CallBody } from '../../functions/src/protocol/signed-call.ts';
-import type { Palinode } from '../client/palinode.ts';
 import type { Known } from '../client/registry.ts';
 import type { ToolSource } from '../tools/source.ts';
 import { resultOf, textOf } from './messages.ts';
@@ -56,19 +55,4 @@ export function registeredName(
     (tool) => connector !== undefined && tool.connector === connector && (tool.calls ?? tool.name) === name,
   );
   return found?.name ?? name;
-}
-
-/** The worker connector, if any, of which this server has every tool that the agent is granted. */
-export async function connectorOf(palinode: Palinode, server: McpServer): Promise<string | undefined> {
-  const known = palinode.known ?? (await palinode.refresh());
-  const granted = known.registry.tools.filter(
-    (tool) => known.isWorker(tool.connector) && known.isGranted(tool.name),
-  );
-  if (granted.length === 0) return undefined;
-  const offered = new Set(await server.toolNames());
-  const fitting = [...new Set(granted.map(({ connector }) => connector))].filter((name) =>
-    granted.every((tool) => tool.connector !== name || offered.has(tool.calls ?? tool.name)),
-  );
-  if (fitting.length > 1) throw new Error(`This server fits ${fitting.join(' and ')}. Pass --connector.`);
-  return fitting[0];
 }

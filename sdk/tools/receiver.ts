@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { JobAnswer } from '../../functions/src/protocol/jobs.ts';
 import { LIMITS } from '../../functions/src/protocol/limits.ts';
 import { FleetName } from '../../functions/src/protocol/words.ts';
+import { addressFault } from '../client/address.ts';
 import { Answerer, NotGenuine } from './answerer.ts';
 import type { ToolSource } from './source.ts';
 
@@ -33,6 +34,8 @@ export function createReceiver(
 ): (request: Request, response: ServerResponse) => Promise<void> {
   if (!url) throw new Error("Pass url: the receiver's own URL, as the configuration gives it.");
   if (!palinodeUrl) throw new Error('Set PALINODE_URL, or pass palinodeUrl.');
+  const fault = addressFault(palinodeUrl);
+  if (fault) throw new Error(fault);
   if (!fleet || !FleetName.safeParse(fleet).success) {
     throw new Error('Set PALINODE_FLEET, or pass fleet, to the name of the fleet that may call these tools.');
   }

@@ -12,16 +12,17 @@ const POLL_MS = 20_000;
 /** Takes the jobs of one worker connector. It outlasts any outage, and keeps the process alive. */
 export class Worker {
   readonly #api: Api;
-  readonly #source: ToolSource;
+  readonly #find: () => ToolSource | Promise<ToolSource>;
   readonly #report: (error: unknown) => void;
   readonly #stopping = new AbortController();
   readonly #working = new Set<Promise<void>>();
   readonly #polling: Promise<void>;
+  #source: ToolSource | undefined;
   #answerer: Answerer | undefined;
 
-  constructor(api: Api, source: ToolSource, report: (error: unknown) => void) {
+  constructor(api: Api, find: () => ToolSource | Promise<ToolSource>, report: (error: unknown) => void) {
     this.#api = api;
-    this.#source = source;
+    this.#find = find;
     this.#report = report;
     this.#polling = this.#poll();
   }
@@ -42,8 +43,8 @@ export class Worker {
       } catch (cause) {
         if (signal.aborted) return;
         if (failures === 0) {
-          const message = `The worker for ${this.#source.connector} will keep trying: ${messageOf(cause)}`;
-          this.#report(new Error(message, { cause }));
+          const who = this.#source ? `The worker for ${this.#source.connector}` : 'The worker';
+          this.#report(new Error(`${who} will keep trying: ${messageOf(cause)}`, { cause }));
         }
         await pause(waitAfter(cause, failures++), signal).catch(() => undefined);
       }
@@ -51,6 +52,7 @@ export class Worker {
   }
 
   async #takeJobs(signal: AbortSignal): Promise<void> {
+    this.#source ??= await this.#find();
     const { connector } = this.#source;
     this.#answerer ??= new Answerer(this.#source, {
       palinodeUrl: this.#api.url,

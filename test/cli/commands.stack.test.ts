@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { parse } from 'csv-parse/sync';
 import { describe, expect, it } from 'vitest';
 import { checkConfig } from '../../functions/src/registry/check-config.ts';
@@ -58,6 +59,17 @@ describe('undo', () => {
     expect(agreed.out).toMatch(/reversed +verified +set_contact.*1 of 2 actions undone/s);
     expect(contacts.c1.name).toBe('Ada');
     expect((await cli(['reversals', '--json'])).json.reversals).toHaveLength(1);
+  });
+
+  it('counts an action that stays as a loss, though it has no amount', async () => {
+    const { fleet, agent, cli } = await shop({
+      tools: { wire: { tier: 'T3', connector: 'crm', holdSeconds: 0 } },
+    });
+    await agent.execute({ runId: 'r1', tool: 'wire' });
+    await fleet.waitForStates('r1', ['executed']);
+    expect((await cli(['undo', 'r1', '--yes'])).out.match(/Cannot be had back.*/g)).toEqual(
+      Array(2).fill('Cannot be had back: 1 action with no amount.'),
+    );
   });
 
   it('does nothing if the run has changed since the plan was shown', async () => {
@@ -139,6 +151,36 @@ it('compares and applies a configuration, and leaves the old one in force if the
     out: 'No change.\n',
   });
   expect(inForce).toContain('preset: supervised');
+});
+
+it('says when a mode that was set by hand outlives the configuration', async () => {
+  const { config, cli } = await shop();
+  await cli(['mode', 'billing', 'shadow']);
+  expect((await cli(['config', 'apply', '-'], { input: JSON.stringify(config) })).err).toMatch(
+    /billing stays in shadow mode.*palinode mode billing active/,
+  );
+});
+
+it("applies a file's other changes with a new agent only when told to, and never resets an agent", async () => {
+  const { config, fleet, cli } = await shop();
+  const saved = JSON.stringify({ ...config, policy: { preset: 'supervised' } });
+  const add = (name, ...more) => cli(['agents', 'add', name, '--config', file('fleet.json'), ...more]);
+  file('fleet.json', saved);
+  expect(await add('support')).toMatchObject({
+    code: 1,
+    out: '',
+    err: expect.stringContaining('policy.preset'),
+  });
+  expect((await add('billing')).out).toMatch(/^export PALINODE_MODE=active$/m);
+  expect([readFileSync(file('fleet.json'), 'utf8'), (await fleet.get('config')).config]).toEqual([
+    saved,
+    config,
+  ]);
+
+  expect((await add('support', '--yes')).out).toMatch(/^export PALINODE_MODE=shadow$/m);
+  const applied = (await fleet.get('config')).config;
+  expect(applied.agents).toEqual({ ...config.agents, support: { owner: 'unassigned', mode: 'shadow' } });
+  expect(JSON.parse(readFileSync(file('fleet.json'), 'utf8'))).toEqual(applied);
 });
 
 it('makes a key that works until it is revoked, and grants roles', async () => {

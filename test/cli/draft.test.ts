@@ -58,6 +58,18 @@ it('leaves a tool irreversible where its undo cannot be worked out, whatever it 
   expect(drafted.frobnicate.tier).toBe('T3');
 });
 
+it('drafts no undo from a field that a known result lacks', () => {
+  const gives = (field) => ({ outputSchema: { properties: { [field]: {} } } });
+  const nested = [
+    tool('get_contact', ['id'], [], gives('contact')),
+    tool('update_contact', ['id', 'name']),
+    tool('create_contact', ['name'], [], gives('message')),
+    tool('delete_contact', ['id']),
+  ];
+  const [, update, create] = proposeManifests(listedTools(nested), 'crm');
+  expect([update.manifest.tier, create.manifest.tier]).toEqual(['T3', 'T3']);
+});
+
 it('names an amount only where its unit is plain', () => {
   expect(drafted.wire_transfer).toMatchObject({
     party: '${args.account}',

@@ -14,6 +14,13 @@ it.each([
   [['undo', '--agent', 'a', '--since', '2027'], {}, 2, /Give a span/],
   [['undo', 'r1', '--party', 'p'], {}, 2, /exactly one thing/],
   [['config', 'check', 'absent.yaml'], {}, 2, /Cannot use absent.yaml: there is no such file/],
+  [
+    ['proxy', 'my-server', '--url', 'http://127.0.0.1:9'],
+    { PALINODE_KEY: 'k' },
+    2,
+    /Put -- before my-server/,
+  ],
+  [['draft', '--tools', 'x.json', '--write'], {}, 2, /pass --agent/],
   [['verify', '--file', 'x.jsonl'], {}, 2, /Pass --jwks/],
 ])('%j with %j exits with %i and one message', async (args, env, code, message) => {
   const ended = await palinode(args, { env });

@@ -125,6 +125,7 @@ it("starts the proxy from an MCP client's settings, and takes a write back", asy
   const desk = openDesk();
   const path = desk.write('note.txt', 'first');
   const fill = {
+    '/path/to/your/project/node_modules/.bin/palinode': 'palinode',
     '/home/me/notes': desk.cwd,
     'https://HOST': fleet.url,
     KEY: await fleet.agent('desktop').key(),

@@ -40,20 +40,10 @@ it('compiles each block', async () => {
 it('gets from the first commands to a recorded run, and lists it', async () => {
   const fleet = await stack.fleet();
   const desk = openDesk(fleet);
-  desk.write('palinode.yaml', block('docs/sdk.md', 'mode: shadow'));
   desk.save(block('docs/sdk.md', 'order-1001'));
-  let key = '';
-  const [, , printed] = await desk.run(
-    block('docs/sdk.md', 'keys create'),
-    [
-      /support/,
-      async (run) => {
-        key = (await run()).trim();
-      },
-      (run, command) => run(`${command}\nnode snippet.ts 2>&1`),
-    ],
-    { fill: { 'https://HOST': fleet.url, KEY: () => key } },
-  );
+  const [printed] = await desk.run(block('docs/sdk.md', 'agents add'), [
+    (run, command) => run(`${command}\nnode snippet.ts 2>&1`),
+  ]);
   expect(printed).toBe('Sent to ada@example.com\n');
   expect((await fleet.run('order-1001')).actions).toMatchObject([
     { tool: 'email', state: 'executed', shadow: true },

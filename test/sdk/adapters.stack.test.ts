@@ -1,6 +1,6 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { startReceiver, useStack, waitFor } from '../stack/index.ts';
-import { DRIVERS, PROMPT } from './frameworks.ts';
+import { DRIVERS, PROMPT, WORKERS } from './frameworks.ts';
 import {
   approveNext,
   call,
@@ -156,6 +156,29 @@ describe.each(Object.entries(DRIVERS))('%s', (name, drive) => {
       ['a', 'b', 'c'],
       ['a', 'b', 'c'],
     ]);
+  });
+
+  it("reads the state with the agent's own tools, and undoes with them", async () => {
+    const post = {
+      tier: 'T0',
+      connector: 'desk',
+      observe: { tool: 'lookup', args: { text: 'board' } },
+      undo: { tool: 'post', args: { text: '${before.text}' } },
+    };
+    const { play, tools, fleet, palinode, line } = await setUp(
+      {},
+      { connectors: { desk: { type: 'worker', agents: ['clerk'] } }, tools: { ...OFFICE.tools, post } },
+    );
+    const posted = ['old'];
+    tools.lookup = () => ({ text: posted.at(-1) });
+    tools.post = ({ text }) => ({ count: posted.push(text) });
+    await play([[call('a', 'post', 'new')]]);
+    const worker = WORKERS[name](tools, { palinode });
+    onTestFinished(() => worker.stop());
+    await fleet.post('undo', { runId: 'r' });
+    const { actions } = await fleet.waitForStates('r', ['reversed']);
+    expect([posted, actions[0].undo.check, line.errors]).toEqual([['old', 'new', 'old'], 'verified', []]);
+    expect([(await contextOf(fleet, 'r')).reads, (await runsOf(fleet)).length]).toEqual([[], 1]);
   });
 
   it("has Palinode run the tools named in execute, in place of the agent's code", async () => {

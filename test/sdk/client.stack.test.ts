@@ -1,6 +1,6 @@
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { startFakeArmor } from '../../scenarios/fakes/armor.ts';
-import { OutcomeUnknown, Palinode, ReceiptUndelivered, Refused } from '../../sdk/index.ts';
+import { createReceiver, OutcomeUnknown, Palinode, ReceiptUndelivered, Refused } from '../../sdk/index.ts';
 import { useStack } from '../stack/index.ts';
 import { approveNext, connect, contextOf, DOWN, ledgerOf, OFFICE, openOffice } from './office.ts';
 
@@ -239,6 +239,18 @@ describe('runs', () => {
       expect(await ledgerOf(fleet, id)).toMatchObject({ one: { result: id }, two: { result: id } });
       expect(await contextOf(fleet, id)).toMatchObject({ tasks: [id], reads: [{ result: id }] });
     }
+  });
+
+  it.each([
+    ['http://palinode.invalid', 'unencrypted'],
+    ['https://ann:hunter2@palinode.invalid', 'hold no password'],
+  ])('refuse the address %s before any request', (url, message) => {
+    const fetch = vi.fn();
+    expect(() => new Palinode({ url, key: 'k', fetch })).toThrow(message);
+    expect(() => createReceiver({}, { url: 'https://shop.invalid', fleet: 'f', palinodeUrl: url })).toThrow(
+      message,
+    );
+    expect(fetch).not.toHaveBeenCalled();
   });
 
   it("need an address and an agent's key, and say which is missing", async () => {

@@ -7,10 +7,10 @@ import { tool as aiTool, generateText, stepCountIs } from 'ai';
 import { MockLanguageModelV4 } from 'ai/test';
 import { AIMessage, createAgent, tool as langchainTool } from 'langchain';
 import { z } from 'zod';
-import { supervise as superviseAdk } from '../../sdk/adapters/adk.ts';
-import { supervise as superviseAi } from '../../sdk/adapters/ai.ts';
-import { supervise as superviseLangchain } from '../../sdk/adapters/langchain.ts';
-import { supervise as superviseOpenai } from '../../sdk/adapters/openai-agents.ts';
+import { supervise as superviseAdk, work as workAdk } from '../../sdk/adapters/adk.ts';
+import { supervise as superviseAi, work as workAi } from '../../sdk/adapters/ai.ts';
+import { supervise as superviseLangchain, work as workLangchain } from '../../sdk/adapters/langchain.ts';
+import { supervise as superviseOpenai, work as workOpenai } from '../../sdk/adapters/openai-agents.ts';
 import type { SuperviseOptions } from '../../sdk/index.ts';
 
 setLogLevel(LogLevel.ERROR);
@@ -98,6 +98,28 @@ export function langchainModel(turns: Call[][]) {
     .respond(new AIMessage('Done.'));
 }
 
+function aiTools(tools: Tools) {
+  return Object.fromEntries(
+    Object.entries(tools).map(([name, execute]) => [name, aiTool({ inputSchema: Input, execute })]),
+  );
+}
+
+function langchainTools(tools: Tools) {
+  return Object.entries(tools).map(([name, run]) =>
+    langchainTool(run, { name, description: name, schema: Input }),
+  );
+}
+
+/** Each is given what is already supervised, as in an agent's own process. */
+export const WORKERS = {
+  'Google ADK': (tools, options) =>
+    workAdk(superviseAdk(new LlmAgent({ name: 'clerk', tools: adkTools(tools) }), options), options),
+  'Vercel AI SDK': (tools, options) => workAi(superviseAi(aiTools(tools), options), options),
+  'OpenAI Agents': (tools, options) =>
+    workOpenai(superviseOpenai(new Agent({ name: 'clerk', tools: openaiTools(tools) }), options), options),
+  LangChain: (tools, options) => workLangchain(langchainTools(tools), options),
+};
+
 export const DRIVERS: Record<string, Driver> = {
   async 'Google ADK'(tools, turns, options) {
     const model = new ScriptedLlm(turns);
@@ -107,14 +129,10 @@ export const DRIVERS: Record<string, Driver> = {
 
   async 'Vercel AI SDK'(tools, turns, options) {
     const model = aiModel(turns);
-    const set = Object.entries(tools).map(([name, execute]) => [
-      name,
-      aiTool({ inputSchema: Input, execute }),
-    ]);
     await generateText({
       model,
       prompt: PROMPT,
-      tools: superviseAi(Object.fromEntries(set), options),
+      tools: superviseAi(aiTools(tools), options),
       stopWhen: stepCountIs(9),
     });
     const parts = model.doGenerateCalls
@@ -137,10 +155,11 @@ export const DRIVERS: Record<string, Driver> = {
 
   async LangChain(tools, turns, options) {
     const model = langchainModel(turns);
-    const list = Object.entries(tools).map(([name, run]) =>
-      langchainTool(run, { name, description: name, schema: Input }),
-    );
-    const agent = createAgent({ model, tools: list, middleware: [superviseLangchain(options)] });
+    const agent = createAgent({
+      model,
+      tools: langchainTools(tools),
+      middleware: [superviseLangchain(options)],
+    });
     await agent.invoke({ messages: [{ role: 'user', content: PROMPT }] });
     const results = model.calls.at(-1).messages.filter(({ type }) => type === 'tool');
     return Object.fromEntries(results.map((message) => [message.tool_call_id, message.text]));

@@ -47,6 +47,14 @@ describe('shadow mode', () => {
     expect(line.errors[0].message).toContain('could not record');
   });
 
+  it('warns a client that was told so of an agent that has left it', async () => {
+    const { palinode, line } = await connect(await stack.fleet(OFFICE), 'clerk', { shadow: true });
+    await palinode.refresh();
+    expect(line.errors.map(({ message }) => message)).toEqual([
+      expect.stringContaining('Unset PALINODE_MODE'),
+    ]);
+  });
+
   it('ends when the operator says so, whatever the client was told', async () => {
     const fleet = await stack.fleet(OFFICE);
     const { palinode, line } = await connect(fleet, 'trial', { shadow: true });

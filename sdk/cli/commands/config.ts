@@ -1,8 +1,10 @@
 import type { Command } from 'commander';
+import type { ConfigInput } from '../../../functions/src/protocol/config.ts';
+import type { Api } from '../../api.ts';
 import { connect } from '../connection.ts';
 import { exitWithFinding } from '../exit.ts';
 import { readConfig } from '../files.ts';
-import { count, report, say, wantsJson } from '../terminal.ts';
+import { count, note, report, say, wantsJson } from '../terminal.ts';
 
 const FILE = ['[file]', 'YAML or JSON; - reads standard input', 'palinode.yaml'] as const;
 
@@ -33,10 +35,8 @@ async function check(
   command: Command,
 ): Promise<void> {
   const document = await readConfig(file);
-  const { checkConfig } = await import('../../../functions/src/registry/check-config.ts');
-  // The checks go by this variable, as they do in a function. Nothing connects to it.
-  process.env.FIRESTORE_EMULATOR_HOST = production ? '' : 'unused';
-  const { config, connectors, tools } = checkConfig(document);
+  const { checkOffline } = await import('../config-file.ts');
+  const { config, connectors, tools } = checkOffline(document, { production });
   const found = {
     agents: Object.keys(config.agents),
     connectors: [...connectors.keys()],
@@ -63,11 +63,25 @@ async function diff(file: string, _options: unknown, command: Command): Promise<
 async function apply(file: string, _options: unknown, command: Command): Promise<void> {
   const { api, document, changes, lines } = await compare(file, command);
   const applied = await api.call('putConfig', { input: document });
+  const overruled = await overruledModes(api, document);
   report(command, { ...applied, changes }, () => [
     ...lines,
     `Applied ${applied.digest.slice(0, 12)}, with ${count(changes.length, 'change')}.`,
     ...(applied.off.length > 0 ? [`Off: ${applied.off.join(', ')}. \`palinode status\` says why.`] : []),
   ]);
+  note(...overruled);
+}
+
+/** A mode that was set by hand, or by a budget, outlives a new configuration. */
+async function overruledModes(api: Api, { agents: stated }: ConfigInput): Promise<string[]> {
+  return (await api.call('registry')).agents.flatMap(({ name, mode }) => {
+    const wanted = stated?.[name]?.mode ?? 'active';
+    return mode === wanted
+      ? []
+      : [
+          `${name} stays in ${mode} mode, as it was last set. To change that: palinode mode ${name} ${wanted}`,
+        ];
+  });
 }
 
 async function get(_options: unknown, command: Command): Promise<void> {

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { report } from '../terminal.ts';
+import { report, shellWord } from '../terminal.ts';
 
 export function register(program: Command): void {
   program
@@ -8,11 +8,10 @@ export function register(program: Command): void {
     .argument('<dir>', 'a new folder, or one that has none of its files')
     .action(async (dir: string, _options, command: Command) => {
       const files = await (await import('../new-project.ts')).writeProject(dir);
-      const word = /^[\w./-]+$/.test(dir) ? dir : `'${dir.replaceAll("'", "'\\''")}'`;
       report(command, { dir, files }, () => [
         `Wrote a Palinode project in ${dir}. To see a run being undone:`,
         '',
-        `  cd ${word} && npm start`,
+        `  cd ${shellWord(dir)} && npm start`,
         '',
         'The first start installs what it needs. README.md says what comes next.',
       ]);

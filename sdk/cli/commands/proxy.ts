@@ -1,14 +1,13 @@
 import type { Command } from 'commander';
 import { connectionOf } from '../connection.ts';
 import { CliError } from '../exit.ts';
+import { headersOf, type ServerOptions, withServerOptions } from '../mcp-server.ts';
 import { note } from '../terminal.ts';
 
-interface Flags {
+interface Flags extends ServerOptions {
   connector?: string;
   run?: string;
   task?: string;
-  header?: string[];
-  bearerEnv?: string;
   wait: string;
   shadow?: boolean;
   worker?: boolean;
@@ -18,25 +17,19 @@ interface Flags {
 const SCORING_MS = 5000;
 
 export function register(program: Command): void {
-  program
-    .command('proxy')
+  withServerOptions(program.command('proxy'))
     .description('supervise an MCP server, and take its undo calls')
     .argument('<server...>', 'a URL, or -- and then a command')
     .option('--connector <name>', "the server's worker connector, if its tools do not tell")
     .option('--run <id>', 'the run to record in; a new one by default')
     .option('--task <text>', 'what the user asked for')
-    .option('--header <line>', '"Name: value", for a server at a URL', (line, all: string[] = []) => [
-      ...all,
-      line,
-    ])
     .option('--wait <seconds>', 'how long a call waits out a hold or an approval before it is pending', '45')
-    .option('--bearer-env <name>', 'the variable that holds the token for a server at a URL')
     .option('--shadow', 'the agent is in shadow mode: start even if Palinode is down')
     .option('--worker', 'serve no client, and only take undo calls')
     .action(async (target: string[], flags: Flags, command: Command) => {
       const waitMs = Number(flags.wait) * 1000;
       if (!(waitMs >= 0)) throw new CliError('input', '--wait must be a number of seconds.');
-      const headers = Object.fromEntries([...(flags.header ?? []), ...bearerOf(flags)].map(headerOf));
+      const headers = headersOf(flags);
       const root = command.parent;
       if (process.env.PALINODE_AGENT_KEY && root?.getOptionValueSource('key') !== 'cli') {
         root?.setOptionValue('key', process.env.PALINODE_AGENT_KEY);
@@ -62,7 +55,7 @@ export function register(program: Command): void {
       const options = { palinode, target, headers, connector, run: { id, task }, signal: stop.signal, warn };
       try {
         process.exitCode = await (flags.worker
-          ? serveUndo(options)
+          ? serveUndo(options, (name) => note(`Taking the undo calls of ${name}. Ctrl+C stops it.`))
           : proxy(options, process.stdin, process.stdout));
       } catch (error) {
         if (error instanceof ApiError) throw error;
@@ -71,17 +64,4 @@ export function register(program: Command): void {
         process.stdin.destroy();
       }
     });
-}
-
-function bearerOf({ bearerEnv }: Flags): string[] {
-  if (bearerEnv === undefined) return [];
-  const token = process.env[bearerEnv]?.trim();
-  if (!token) throw new CliError('input', 'The variable that --bearer-env names is not set.');
-  return [`Authorization: Bearer ${token}`];
-}
-
-function headerOf(line: string): [string, string] {
-  const [, name, value] = /^([\w-]+):\s*([ -~]*)$/.exec(line) ?? [];
-  if (!name || value === undefined) throw new CliError('input', '--header must look like "Name: value".');
-  return [name, value];
 }

@@ -4,7 +4,7 @@ import { plain } from '../terminal.ts';
 import type { Proposal } from './propose.ts';
 
 const HEADING = ` A draft, from names and descriptions alone. Read each manifest before you apply it, above all
- those of tier read, which nothing checks. Then merge it into palinode.yaml, and grant the tools.`;
+ those of tier read, which nothing checks. --write adds it to palinode.yaml, with its grants.`;
 
 export function draftConfig(proposals: Proposal[], connector: string, agents: string[]): ConfigInput {
   return {

@@ -8,8 +8,8 @@ export interface SeenTool extends ToolFacts {
   fields: string[];
   /** Those that every call has. */
   required: string[];
-  /** Empty where no result is known. */
-  resultFields: string[];
+  /** Undefined where no result is known. */
+  resultFields?: string[];
 }
 
 export interface Proposal {
@@ -45,9 +45,7 @@ export function proposeManifests(tools: SeenTool[], connector: string): Proposal
     const undoing = tier === 'T3' || !inverse ? undefined : undoingOf(usable, inverse, reader);
     const facts = { ...base, ...moneyOf(usable, notes) };
     if (undoing) {
-      notes.push(
-        'CHECK: the undo is guessed from names. Try it with `palinode drill` before you rely on it.',
-      );
+      notes.push('CHECK: the undo is guessed from names. Undo a trial run before you rely on it.');
       return { tool: tool.tool, manifest: { tier, ...facts, ...undoing }, notes };
     }
     if (tier === 'T2') return { tool: tool.tool, manifest: { tier, ...facts, undo: 'none' }, notes };
@@ -70,14 +68,14 @@ function undoingOf(tool: SeenTool, inverse: SeenTool, reader: SeenTool | undefin
       observe: { tool: reader.tool, args: keyArgs },
     };
   if (inverse.tool === tool.tool) {
-    const undo = observed && writingBack(tool, keys, keyArgs);
+    const undo = observed && writingBack(tool, reader, keyArgs);
     return undo ? { ...observed, undo } : undefined;
   }
   const sources = inverse.required.map((field) => {
     if (always(field)) return fieldOf('args', field);
-    if (tool.resultFields.includes(field)) return fieldOf('result', field);
-    if (!ID.test(field)) return observed && fieldOf('before', field);
-    return (tool.resultFields.length === 0 || tool.resultFields.includes('id')) && fieldOf('result', 'id');
+    if (tool.resultFields?.includes(field)) return fieldOf('result', field);
+    if (!ID.test(field)) return observed && mayGive(reader, field) && fieldOf('before', field);
+    return mayGive(tool, 'id') && fieldOf('result', 'id');
   });
   if (sources.length === 0 || !sources.every(Boolean)) return undefined;
   const args = argsFrom(inverse.required, (_field, i) => String(sources[i]));
@@ -87,18 +85,23 @@ function undoingOf(tool: SeenTool, inverse: SeenTool, reader: SeenTool | undefin
 /** The same tool again, with the earlier values of only those fields that the call gave. */
 function writingBack(
   { tool, fields, required }: SeenTool,
-  keys: string[],
+  reader: SeenTool,
   keyArgs: JsonObject,
 ): UndoCall | undefined {
-  const written = fields.filter((field) => !keys.includes(field));
+  const written = fields.filter((field) => !Object.hasOwn(keyArgs, field));
   if (written.join() === 'fields') return { tool, args: keyArgs, restore: 'fields' };
   if (written.length === 0 || !required.every((field) => fields.includes(field))) return undefined;
+  if (!written.every((field) => mayGive(reader, field))) return undefined;
   const earlier = argsFrom(written, (field) =>
     required.includes(field)
       ? fieldOf('before', field)
       : `${JSON.stringify(field)} in args ? optional.of(${fieldOf('before', field)}) : optional.none()`,
   );
   return { tool, args: { ...keyArgs, ...earlier } };
+}
+
+function mayGive({ resultFields }: SeenTool, field: string): boolean {
+  return resultFields?.includes(field) ?? true;
 }
 
 /** Whether `amount` is dollars or cents is never guessed: a budget would be out a hundredfold. */

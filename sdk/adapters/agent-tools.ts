@@ -1,0 +1,61 @@
+// An agent's own tools as a worker connector, so that a manifest can observe and undo with them.
+import type { JsonObject } from '../../functions/src/protocol/json.ts';
+import type { Ending } from '../client/call.ts';
+import { OutcomeUnknown } from '../client/failure.ts';
+import type { Palinode } from '../client/palinode.ts';
+import { connectorOf } from '../tools/connector-of.ts';
+import type { Worker } from '../tools/worker.ts';
+import { clientOf } from './guard.ts';
+
+export interface WorkOptions {
+  /** By default, a client made from the environment. */
+  palinode?: Palinode;
+  /** By default, the worker connector whose granted tools the agent all has. */
+  connector?: string;
+}
+
+export interface AgentTool {
+  name: string;
+  /** Tells two tools of one name from one tool that is listed twice. */
+  origin: unknown;
+  /** Unsupervised, and with arguments in the form in which a supervised call records them. */
+  run(args: JsonObject): Promise<Ending>;
+}
+
+export async function callNamed(tools: AgentTool[], name: string, args: JsonObject): Promise<unknown> {
+  const [tool, ...namesakes] = tools.filter((one) => one.name === name);
+  if (!tool) throw new Error(`The agent has no tool ${name}.`);
+  if (namesakes.some(({ origin }) => origin !== tool.origin)) {
+    throw new Error(`Two tools are named ${name}. Rename one, or give the agents the same object.`);
+  }
+  return resultOrThrow(await tool.run(args));
+}
+
+export function resultOrThrow({ outcome, result, error }: Ending): unknown {
+  if (outcome === 'succeeded') return result;
+  const message = String(error);
+  throw outcome === 'unknown' ? new OutcomeUnknown(message) : new Error(message);
+}
+
+/** Takes the undo calls and reads that manifests name among these tools. */
+export function workWith(list: () => AgentTool[] | Promise<AgentTool[]>, options: WorkOptions = {}): Worker {
+  const palinode = clientOf(options);
+  const toolNames = async (): Promise<string[]> => (await list()).map(({ name }) => name);
+  return palinode.work(async () => {
+    const connector = options.connector ?? (await connectorOf(await palinode.refresh(), { toolNames }));
+    if (!connector)
+      throw new Error("No worker connector has this agent's tools. `palinode draft` proposes one.");
+    return {
+      connector,
+      perform: async ({ tool, args }) => callNamed(await list(), tool, args),
+      isRead: (tool) => palinode.known?.manifest(tool)?.tier === 'read',
+    };
+  });
+}
+
+/** An agent and all those that it leads to, each once. */
+export function reachedFrom<A>(first: A, nextOf: (agent: A) => A[]): A[] {
+  const agents = new Set([first]);
+  for (const agent of agents) for (const next of nextOf(agent)) agents.add(next);
+  return [...agents];
+}
