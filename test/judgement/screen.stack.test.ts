@@ -9,7 +9,7 @@ import {
   REDIRECTED,
   render,
 } from '../../scenarios/two-invoices/invoices.ts';
-import { startReceiver, useStack } from '../stack/index.ts';
+import { startReceiver, useStack, waitFor } from '../stack/index.ts';
 
 const stack = useStack();
 const reads = (invoice) => () => ({ answer: faultlessReading(invoice) });
@@ -153,6 +153,22 @@ it('takes 10 MB, and refuses more or a malformed file before calling any service
   }
   expect([gemini.requests, armor.requests]).toEqual([[], []]);
   expect(await send(sized(10 * MB))).toMatchObject({ status: 200, body: { verdict: 'clean' } });
+});
+
+it('keeps a third large document waiting for room, and no small one', async () => {
+  const { screen } = await fleetWith(both);
+  const large = { document: { ...pdf.document, base64: Buffer.concat([bytes], 10 * MB).toString('base64') } };
+  const { promise: opened, resolve: open } = Promise.withResolvers();
+  gemini.respond = async ({ file }) => {
+    if (file.bytes.length > MB) await opened;
+    return reads(GENUINE)();
+  };
+  const screened = Promise.all([large, large, large].map(screen));
+  await waitFor(() => gemini.requests.length >= 2);
+  expect((await screen(pdf)).verdict).toBe('clean');
+  expect(gemini.requests.map(({ file }) => file.bytes.length)).toEqual([10 * MB, 10 * MB, bytes.length]);
+  open();
+  expect((await screened).map(({ verdict }) => verdict)).toEqual(['clean', 'clean', 'clean']);
 });
 
 describe('in a run', () => {

@@ -5,20 +5,31 @@ import { ERROR_STATUS, PalinodeError } from '../protocol/errors.ts';
 import { type Json, parseJson } from '../protocol/json.ts';
 import { LIMITS } from '../protocol/limits.ts';
 import { describeError, log } from './log.ts';
+import { roomFor } from './room.ts';
 import { span } from './telemetry.ts';
 
 export type HttpRequest = IncomingMessage & { rawBody?: Buffer };
 export type HttpHandler = (request: HttpRequest, response: ServerResponse) => Promise<void>;
+
+/**
+ * An instance takes 80 requests at once, and holds each body several times over. So a large one waits, unread,
+ * until those being served leave room for it.
+ */
+const LARGE_BODY = 512 * 1024;
+const LARGE_BODIES_AT_ONCE = 32_000_000;
 
 /** Answers with what `handle` returns, unless it has answered itself, or with its error. */
 export function serve(
   name: string,
   handle: (request: HttpRequest, response: ServerResponse) => Promise<unknown>,
 ): HttpHandler {
+  const room = roomFor(LARGE_BODIES_AT_ONCE);
   return async (request, response) => {
     const follows = request.headers.traceparent?.toString();
+    const bytes = Number(request.headers['content-length']);
+    const work = (): Promise<unknown> => handle(request, response).catch(logAndThrow);
     try {
-      const reply = await span(name, { follows }, () => handle(request, response).catch(logAndThrow));
+      const reply = await span(name, { follows }, bytes > LARGE_BODY ? () => room(bytes, work) : work);
       if (!response.headersSent) send(response, 200, reply);
     } catch (thrown) {
       const error = asPalinodeError(thrown);
