@@ -27,6 +27,7 @@ const CHARGE = {
   effect: { expect: [{ path: '/status', op: 'equals', value: 'paid' }] },
   undo: { tool: 'refund', args: {}, expect: [{ path: '/status', op: 'equals', value: 'refunded' }] },
 };
+const MAIL = { tier: 'T2', connector: 'shop', undo: 'none', holdSeconds: 1 };
 
 export interface Business {
   stack: ServedStack;
@@ -36,7 +37,7 @@ export interface Business {
   far: Receiver;
 }
 
-/** `book` has a party, an amount, a resource and an undo. `charge` is also read back. */
+/** `book` has a party, an amount, a resource and an undo. `charge` is also read back. `mail` is held. */
 export async function openBusiness(
   bench: Bench,
   stack: ServedStack,
@@ -46,6 +47,7 @@ export async function openBusiness(
   const far = bench.own(
     await Receiver.start({
       book: () => ({ booked: true }),
+      mail: () => ({ sent: true }),
       unbook: () => ({ booked: false }),
       charge: (_args, { actionId }) => void statuses.set(actionId, 'paid'),
       find_charge: (_args, { actionId }) =>
@@ -60,7 +62,7 @@ export async function openBusiness(
     requestsPerSecond: 1_000_000,
     connectors: { shop: { type: 'webhook', url: far.url } },
     agents: many(agents, 'clerk', { owner: 'sales', tools: ['*'] }),
-    tools: { ...many(tools - 1, 'book', BOOK), charge: CHARGE },
+    tools: { ...many(tools - 2, 'book', BOOK), charge: CHARGE, mail: MAIL },
     ...more,
   });
   const agent = fleet.agent('clerk');

@@ -2,6 +2,8 @@ import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { dirname, join } from 'node:path';
+import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { LOOPBACK } from '../stack/loopback.ts';
@@ -43,10 +45,10 @@ export class ServedFunction {
         FUNCTION_SIGNATURE_TYPE: isEvent ? 'cloudevent' : 'http',
       },
     });
-    this.#child.stdout?.on(
-      'data',
-      (lines: Buffer) => lines.includes('"severity":"ERROR"') && process.stderr.write(lines),
-    );
+    createInterface(this.#child.stdout as Readable).on('line', (line) => {
+      // The case `memory` alters the ledger on purpose.
+      if (line.includes('"severity":"ERROR"') && !line.includes('has been altered')) console.error(line);
+    });
     this.#ended = once(this.#child, 'exit');
   }
 
