@@ -158,24 +158,12 @@ async function checkQueue(google: Google): Promise<Problem[]> {
     const fix = state === 'PAUSED' ? resume : redeploy(google);
     return [{ problem: `The queue timer is ${state.toLowerCase()}.`, fix }];
   }
-  const needed = [
-    [queue, 'roles/cloudtasks.enqueuer', 'tasks queues', 'location'],
-    [`run/v2/${where}/services/timer`, 'roles/run.invoker', 'run services', 'region'],
-  ] as const;
-  const problems = needed.flatMap(([resource, role, group, flag]) =>
-    ACCOUNTS.map(async (account) => {
-      const member = memberOf(account, project);
-      // A deployment passes over a function that has not changed, so it would not put this right.
-      const fix =
-        `Run \`gcloud ${group} add-iam-policy-binding timer ` +
-        `--project ${project} --${flag} ${REGION} --member ${member} --role ${role}\`.`;
-      return (await missingGrants(google, resource, [{ role, member }])).map(({ problem }) => ({
-        problem,
-        fix,
-      }));
-    }),
-  );
-  return (await Promise.all(problems)).flat();
+  const toEach = (role: string) => ACCOUNTS.map((account) => ({ role, member: memberOf(account, project) }));
+  const gaps = await Promise.all([
+    missingGrants(google, queue, toEach('roles/cloudtasks.enqueuer')),
+    missingGrants(google, `run/v2/${where}/services/timer`, toEach('roles/run.invoker')),
+  ]);
+  return gaps.flat().map(({ problem }) => ({ problem, fix: redeploy(google) }));
 }
 
 async function checkSweepJob(google: Google, now: number): Promise<Problem[]> {

@@ -5,9 +5,10 @@ import type { Gap, Requirement } from './requirement.ts';
 
 // biome-ignore format: a list of words
 const APIS = [
-  'artifactregistry', 'cloudbuild', 'cloudfunctions', 'cloudresourcemanager', 'cloudscheduler', 'cloudtasks',
-  'cloudtrace', 'eventarc', 'firebase', 'firebasehosting', 'firebaserules', 'firestore', 'iam',
-  'identitytoolkit', 'logging', 'modelarmor', 'monitoring', 'pubsub', 'run', 'secretmanager', 'telemetry',
+  'artifactregistry', 'cloudbilling', 'cloudbuild', 'cloudfunctions', 'cloudresourcemanager', 'cloudscheduler',
+  'cloudtasks', 'cloudtrace', 'eventarc', 'firebase', 'firebaseextensions', 'firebasehosting', 'firebaserules',
+  'firestore', 'iam', 'identitytoolkit', 'logging', 'modelarmor', 'monitoring', 'pubsub', 'run', 'secretmanager',
+  'storage', 'telemetry',
 ].map((name) => `${name}.googleapis.com`);
 
 const APIS_AT_ONCE = 20;

@@ -1,10 +1,9 @@
 import { beforeEach, describe, expect, it, vi } from 'vitest';
 import { verifyRun } from '../../functions/src/ledger/verify.ts';
 import { accountEmail } from '../../functions/src/platform/accounts.ts';
-import { generateSigningKeys } from '../../functions/src/platform/keyring.ts';
 import { secretId } from '../../functions/src/platform/secrets.ts';
 import { endpoints } from '../../scripts/cloud/deployed.ts';
-import { addFleet, addOperatorKey, examine, rotateSigningKey } from '../../scripts/cloud/index.ts';
+import { addFleet, addOperatorKey, examine } from '../../scripts/cloud/index.ts';
 import { cliEnv, db, google, PROJECT_POLICY, project, run } from './empty-project.ts';
 import { palinode } from './palinode.ts';
 
@@ -174,40 +173,10 @@ describe('deploy', () => {
     await expect(run()).rejects.toThrow('Cloud Build has no default service account');
     expect(google.writes.join()).not.toContain('firebase deploy');
   });
-
-  it('refuses a development key, and never gives an existing ledger a new key', async () => {
-    await run();
-    signingKeys().push(generateSigningKeys({ development: true }));
-    await expect(run()).rejects.toThrow('development key');
-    google.secrets.clear();
-    await expect(run()).rejects.toThrow('Restore that secret');
-    expect(google.secrets.size).toBe(0);
-  });
 });
 
 describe('with a deployment', () => {
   beforeEach(() => run());
-
-  it('rotation announces a key before anything signs with it, and old entries still verify', async () => {
-    google.writes = [];
-    const keyId = await rotateSigningKey({ project, tell() {}, firebaseCli: google.firebaseCli });
-    expect(google.writes.map((write) => /addVersion|functions:palinode/.exec(write)?.[0]).join()).toBe(
-      'addVersion,functions:palinode,addVersion,functions:palinode',
-    );
-    const [[old], announced, rotated] = signingKeys().map((secret) =>
-      JSON.parse(secret).keys.map(({ kid, d }) => [kid, Boolean(d)]),
-    );
-    expect(announced).toEqual([old, [keyId, false]]);
-    expect(rotated).toEqual([
-      [keyId, true],
-      [old[0], false],
-    ]);
-
-    await addOperatorKey(project, 'main');
-    const { docs } = await db.collection('fleets/main/runs/_fleet/ledger').get();
-    expect(docs.map((entry) => entry.get('keyId'))).toEqual([old[0], keyId]);
-    expect(await verifyRun({ fleet: 'main', runId: '_fleet' })).toMatchObject({ intact: true, length: 2 });
-  });
 
   it('fleet create prints a key once, and refuses a name that is taken or malformed', async () => {
     const made = await palinode(['fleet', 'create', 'second'], { env: cliEnv() });

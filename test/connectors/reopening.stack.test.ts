@@ -79,6 +79,27 @@ it('closes the client that a fresh one replaces', async () => {
   }
 });
 
+it("uses a secret's new value within 15 minutes", async () => {
+  const github = await answering(() => [200, { number: 1 }]);
+  const connector = connectorOf({ type: 'github', url: github.url, repos: ['acme/shop'] });
+  let value = 'old';
+  secretManager.url = (await answering(() => [200, { payload: { data: btoa(value) } }])).url;
+  vi.stubEnv('FIRESTORE_EMULATOR_HOST', '');
+  vi.useFakeTimers({ toFake: ['Date'], shouldAdvanceTime: true });
+  const clock = vi.spyOn(performance, 'now');
+  onTestFinished(() => clock.mockRestore());
+  const start = performance.now();
+  const tokenAfter = async (minutes) => {
+    vi.setSystemTime(Date.now() + minutes * 60_000);
+    clock.mockReturnValue(start + minutes * 60_000);
+    await send('rotating', connector, 'issue', { repo: 'acme/shop', number: 1 });
+    return github.requests.at(-1).headers.authorization;
+  };
+  expect(await tokenAfter(0)).toBe('token old');
+  value = 'new';
+  expect(await tokenAfter(15)).toBe('token new');
+});
+
 it.each([
   [503, 'retry', 'Secret Manager could not be reached'],
   [429, 'retry', 'Secret Manager could not be reached'],
