@@ -8,13 +8,14 @@ import { conclude, examine, type States } from '../policy/predicates.ts';
 import { fill } from '../policy/template.ts';
 import type { Action, Contract, Finding } from '../protocol/action.ts';
 import type { Json } from '../protocol/json.ts';
-import { SECOND } from '../protocol/limits.ts';
+import { MINUTE, SECOND } from '../protocol/limits.ts';
 import type { Predicate } from '../protocol/manifest.ts';
 import { leavesTrace } from '../registry/check-manifest.ts';
 import type { FleetSetup } from '../registry/configs.ts';
 import { scopeOf } from './contract.ts';
 import { keepObservation, type Secrets } from './keep.ts';
-import { type Look, look, withTrace } from './observe.ts';
+import { agentObserves, type Look, look, withTrace } from './observe.ts';
+import { windowOf } from './outcome.ts';
 
 /** An action with what its payloads hold. */
 export interface Loaded {
@@ -26,11 +27,26 @@ export interface Loaded {
 /** A longer window is carried on by the timer. */
 const LONGEST_WAIT = 20 * SECOND;
 
+/** By then, a call that ended in the ordinary way has been read back. */
+const PROMPT = 6 * MINUTE;
+
+interface Checking {
+  secrets?: Secrets;
+  /** What the agent's own process read, just after the call. */
+  reported?: Look;
+  late?: boolean;
+}
+
+/** So long after the call, what a read finds may be someone else's work. */
+export function isLate({ startedAt = 0 }: Action, contract: Contract, now: number): boolean {
+  return now > startedAt + (contract.manifest?.deadlineSeconds ?? 0) * SECOND + windowOf(contract) + PROMPT;
+}
+
 /** Reads the effect until it is as expected or the window closes, and records the verdict. */
 export async function checkEffect(
   setup: FleetSetup,
   loaded: Loaded,
-  { secrets, reported }: { secrets?: Secrets; reported?: Look } = {},
+  { secrets, reported, late }: Checking = {},
 ): Promise<Action> {
   const { action, contract, result } = loaded;
   const { checkUntil } = action;
@@ -39,9 +55,15 @@ export async function checkEffect(
   for (let pause = 50; ; pause = Math.min(pause * 2, SECOND)) {
     const seen = reported ?? (await look(setup, contract.manifest, scopeOf(action, contract, result)));
     const findings = findingsOf(loaded, seen);
-    const settled = reported || ['verified', 'unchecked'].includes(conclude(findings));
-    if (settled || Date.now() >= checkUntil)
-      return recordCheck(setup.fleet, loaded, { ...seen, findings }, secrets);
+    const check = conclude(findings);
+    // With no predicates the read is still evidence for the undo. A worker that is away is not waited for.
+    const unread = seen.observed === undefined && !seen.refused && !agentObserves(setup, contract.manifest);
+    const settled = reported || check === 'verified' || (check === 'unchecked' && !unread);
+    if (settled || Date.now() >= checkUntil) {
+      // An exact inverse takes what is kept here for the agent's work, and would write over it.
+      const misleads = late && !reported && action.tier === 'T0' && contract.before !== undefined;
+      return recordCheck(setup.fleet, loaded, { ...seen, findings, misleads }, secrets);
+    }
     if (Date.now() >= stopAt && stopAt < checkUntil) return action;
     await sleep(Math.min(pause, stopAt - Date.now()));
   }
@@ -90,17 +112,18 @@ export function findingsOf({ action, contract, result }: Loaded, { observed }: L
 function recordCheck(
   fleet: string,
   loaded: Loaded,
-  seen: Look & { findings: Finding[] },
+  seen: Look & { findings: Finding[]; misleads?: boolean },
   secrets: Secrets,
 ): Promise<Action> {
   const {
     action: { id, runId },
     contract,
   } = loaded;
-  const { findings, observed, error } = seen;
+  const { findings, observed, error, misleads } = seen;
   const check = conclude(findings);
   const operators = conclude(findings.filter(({ from }) => from === 'operator'));
-  const observation = keepObservation({ observed, error, findings }, contract, secrets);
+  const kept = keepObservation({ observed, error, findings }, contract, secrets);
+  const observation = misleads ? { ...kept, observed: undefined } : kept;
   const tracing = contract.manifest !== undefined && leavesTrace(contract.manifest);
   return change(
     { fleet, runId },

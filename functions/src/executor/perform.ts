@@ -6,7 +6,7 @@ import { secretsIn } from '../policy/redaction.ts';
 import type { Action, Contract, Reported } from '../protocol/action.ts';
 import { deeperThan, type JsonObject } from '../protocol/json.ts';
 import type { FleetSetup } from '../registry/configs.ts';
-import { checkEffect } from './check.ts';
+import { checkEffect, isLate } from './check.ts';
 import { keepError } from './keep.ts';
 import { applyFailedWhen, type Ending, recordOutcome } from './outcome.ts';
 import { send } from './send.ts';
@@ -26,7 +26,7 @@ export async function perform(
   const { id, runId, deadline = 0 } = action;
   const outcome = await send(setup, action.connector, {
     purpose: 'act',
-    tool: (contract.manifest ?? setup.tools.get(action.tool))?.calls ?? action.tool,
+    tool: contract.manifest?.calls ?? action.tool,
     args,
     actionId: id,
     idempotencyKey: id,
@@ -53,7 +53,8 @@ export async function perform(
     },
   );
   const result = deeperThan(ending.result) ? undefined : ending.result;
-  const checked = await checkEffect(setup, { action: settled, contract, result }, { secrets });
+  const late = action.state === 'unknown' && isLate(action, contract, Date.now());
+  const checked = await checkEffect(setup, { action: settled, contract, result }, { secrets, late });
   return { action: checked, result, error: keepError(ending.error, contract, secrets) };
 }
 

@@ -69,8 +69,10 @@ export async function settleUnknown(
           const found = { state: 'executed', source: 'trace', by, result: trace.observed } as const;
           return recordOutcome(draft, unknown, contract, found, undefined);
         }
-        if (now.state === 'failed')
-          return record(draft, now, { kind: 'postponed', by, set: { dueAt: null } });
+        if (now.state === 'failed') {
+          const dueAt = trace?.error ? lookAgainAt(now, draft.now) : null;
+          return record(draft, now, { kind: 'postponed', by, set: { dueAt } });
+        }
         if (!sendable || !mayResend(draft, setup, unknown, contract))
           return waitOrGiveUp(draft, unknown, contract, trace, lookedAt);
         const deadline = draft.now + deadlineOf(contract);
@@ -143,5 +145,11 @@ function waitOrGiveUp(
     const summary = `Nobody knows whether ${action.tool} by ${action.agent} had its effect. Look, and resolve the action.`;
     openIncident(draft, { kind: 'unknown_outcome', summary, by, action, detail: action.outcome });
   }
-  return postpone(trace && age < DAY ? now + Math.min(HOUR, age) : null);
+  return postpone(trace ? lookAgainAt(action, now) : null);
+}
+
+/** A trace that cannot be read is looked for ever more rarely, for a day. */
+function lookAgainAt({ startedAt }: Action, now: number): number | null {
+  const age = now - (startedAt ?? now);
+  return age < DAY ? now + Math.min(HOUR, Math.max(SECOND, age)) : null;
 }

@@ -133,6 +133,8 @@ export const Contract = z.object({
   before: Json.optional(),
   /** With its case applied. Absent for a tool that has none. */
   manifest: Manifest.optional(),
+  /** What the tool redacts, where its manifest could not be bound. Shadow mode runs such a call. */
+  redact: Manifest.shape.redact,
   /** The agent's own predicates. */
   effect: Effect.optional(),
   parties: z.array(z.string()),

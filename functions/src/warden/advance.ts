@@ -1,4 +1,4 @@
-import { checkEffect } from '../executor/check.ts';
+import { checkEffect, isLate } from '../executor/check.ts';
 import { loadAction, readAction } from '../executor/load.ts';
 import type { Performed } from '../executor/perform.ts';
 import { settleUnknown } from '../executor/unknown.ts';
@@ -42,7 +42,8 @@ export async function advance(setup: FleetSetup, action: Action, repeat?: Propos
     return { action };
 
   const loaded = await loadAction(fleet, action);
-  if (action.checkUntil) return { action: await checkEffect(setup, loaded) };
+  if (action.checkUntil)
+    return { action: await checkEffect(setup, loaded, { late: isLate(action, loaded.contract, now) }) };
   const settled = await settleUnknown(setup, action, loaded.contract, repeat?.args);
   if (action.queued) await releaseInOrder(setup, run);
   return { action: settled };

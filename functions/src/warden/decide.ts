@@ -10,6 +10,7 @@ import { type JsonObject, own } from '../protocol/json.ts';
 import { type Effect, isGranted } from '../protocol/manifest.ts';
 import { formatMoney } from '../protocol/money.ts';
 import type { AgentState, Run } from '../protocol/records.ts';
+import type { Mode } from '../protocol/words.ts';
 import { minorUnits } from '../registry/agents.ts';
 import { argumentFault } from '../registry/arguments.ts';
 import type { Setup } from '../registry/setup.ts';
@@ -55,6 +56,10 @@ const DEFAULT_HOLD_SECONDS = 30;
 
 export const deny = (code: string, reason: string): Decision => ({ verdict: 'deny', code, reason });
 
+export function modeOf(name: string, { agent, setup }: Pick<View, 'agent' | 'setup'>): Mode | undefined {
+  return agent.mode ?? own(setup.config.agents, name)?.mode;
+}
+
 /** The checks that need no contract, in the Warden's order. */
 export function refuseAtGate(call: Call, view: View): Decision | undefined {
   return (
@@ -96,7 +101,7 @@ export function refuseUngranted(
   return undefined;
 }
 
-function refuseArguments({ tool, args }: Call, { setup }: View): Decision | undefined {
+export function refuseArguments({ tool, args }: Call, { setup }: View): Decision | undefined {
   const schema = setup.tools.get(tool)?.schema;
   const fault = schema && argumentFault(schema, args);
   return fault
@@ -169,7 +174,7 @@ function defaultWindow({ via }: Call, { manifest: { tier } }: Bound, { config }:
 /** `alreadyCounted` is the part of the agent's spending that is this very call's. */
 export function overBudget(
   settings: AgentSettings,
-  call: Pick<Action, 'amount'>,
+  call: Pick<Action, 'agent' | 'amount'>,
   view: View,
   alreadyCounted = 0,
 ): Decision | undefined {
@@ -177,7 +182,9 @@ export function overBudget(
   const budget = call.amount ? (minorUnits(settings.budgetPerHour)[unit] ?? 0) : settings.callsPerHour;
   if ((spentInLastHour(view.agent, view.now)[unit] ?? 0) - alreadyCounted + size <= budget) return undefined;
   const limit = call.amount ? formatMoney({ minor: budget, currency: unit }) : `${budget} irreversible calls`;
-  const reason = `This would pass the agent's budget of ${limit} an hour. It can only propose until an operator restores it.`;
+  const then =
+    modeOf(call.agent, view) === 'shadow' ? '' : ' It can only propose until an operator restores it.';
+  const reason = `This would pass the agent's budget of ${limit} an hour.${then}`;
   return { verdict: 'approval', code: 'budget_exceeded', reason, rule: 'budget' };
 }
 
@@ -187,7 +194,7 @@ export function weigh(call: Call, bound: Bound, scope: Scope, view: View): Decis
   const settings = own(view.setup.config.agents, call.agent);
   const { tier } = bound.manifest;
   if (ruled.verdict === 'deny' || tier === 'read' || !settings) return ruled;
-  if ((view.agent.mode ?? settings.mode) === 'propose_only') {
+  if (modeOf(call.agent, view) === 'propose_only') {
     return {
       ...ruled,
       verdict: 'approval',
@@ -196,5 +203,8 @@ export function weigh(call: Call, bound: Bound, scope: Scope, view: View): Decis
       rule: 'mode',
     };
   }
-  return { ...ruled, ...(tier === 'T3' && overBudget(settings, bound, view)) };
+  return {
+    ...ruled,
+    ...(tier === 'T3' && overBudget(settings, { agent: call.agent, amount: bound.amount }, view)),
+  };
 }

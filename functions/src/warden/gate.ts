@@ -10,7 +10,7 @@ import { actionIdOf, type Proposal } from './proposal.ts';
 import { type Proposed, propose } from './propose.ts';
 import { allowReply, executeReply, interceptReply } from './standing.ts';
 
-export function proposalOf(
+function proposalOf(
   caller: Caller,
   request: ExecuteRequest,
   via: Proposal['via'],
@@ -31,6 +31,11 @@ export async function interceptCall(
   const performed = await catchUp(proposed, proposal);
   const { action } = performed;
   const at = now ?? Date.now();
+  if (!proposed.contract && action.state === 'held' && action.queued && (action.releaseAt ?? 0) < at) {
+    const { turnComesIn } = await import('./holds.ts');
+    const retryAfterMs = await turnComesIn(caller.fleet, action, proposed.run, at);
+    return { ...interceptReply(performed, at), retryAfterMs };
+  }
   const fresh = action.invocation === proposal.invocation && at < (action.startedAt ?? 0) + START_WITHIN;
   const stopped = action.tier !== 'read' && (action.wantedBy || isFrozenFor(proposed.run, action));
   if (action.state !== 'running' || !(action.shadow || (fresh && !stopped)))

@@ -1,18 +1,23 @@
+import type { Query } from '@google-cloud/firestore';
 import type { Performed } from '../executor/perform.ts';
 import { actionIn, record } from '../ledger/actions.ts';
 import { change } from '../ledger/change.ts';
 import { all, type RunKey, ref } from '../ledger/documents.ts';
-import { pages } from '../platform/firestore.ts';
+import { pages, read } from '../platform/firestore.ts';
 import type { Action } from '../protocol/action.ts';
 import { SECOND } from '../protocol/limits.ts';
+import type { Run } from '../protocol/records.ts';
 import type { FleetSetup } from '../registry/configs.ts';
 import { watchRun } from '../sentinel/watch.ts';
 import { START_WITHIN } from './capability.ts';
 import type { Proposal } from './proposal.ts';
 import { release } from './release.ts';
+import { LONGEST_POLL } from './standing.ts';
 
 /** What is left after this is handed to the next action's timer. */
 const LONGEST_TURN = 20 * SECOND;
+/** About as many milliseconds as it takes to collect one hold. */
+const ONE_TURN = 100;
 
 export const isDue = ({ state, releaseAt = 0 }: Action, now: number): boolean =>
   state === 'held' && releaseAt <= now;
@@ -30,8 +35,9 @@ export async function releaseInOrder(
   const stopAt = Date.now() + turnMs;
   const released = new Map<string, Performed>();
   const ahead: Action[] = [];
-  const queue = all(fleet, 'actions').where('runId', '==', runId).where('queued', '==', true).orderBy('seq');
-  for await (const page of pages(queue, 25)) {
+  // Whoever comes for one action mostly finds another at the front, and needs to read no further.
+  const pageSize = due && !due.approval ? 2 : 25;
+  for await (const page of pages(queueOf({ fleet, runId }), pageSize)) {
     for (const snapshot of page) {
       let action = snapshot.data();
       if (isDue(action, Date.now()) && mayPass(action, ahead)) {
@@ -45,7 +51,7 @@ export async function releaseInOrder(
         // The agent is waiting for its capability, and whatever follows has its own timer.
         if (action.id === repeat?.id && action.via === 'intercept') return released;
       }
-      if (!action.queued || isAbandoned(action, Date.now())) continue;
+      if (!action.queued || (await isAbandoned(fleet, action, Date.now()))) continue;
       // Nothing passes an action that is being sent, or whose own window is still open.
       if (action.state !== 'awaiting_approval' && !isDue(action, Date.now())) return released;
       ahead.push(action);
@@ -54,6 +60,24 @@ export async function releaseInOrder(
     }
   }
   return released;
+}
+
+function queueOf({ fleet, runId }: RunKey): Query<Action> {
+  return all(fleet, 'actions').where('runId', '==', runId).where('queued', '==', true).orderBy('seq');
+}
+
+/**
+ * When an agent should come back for a hold that is due and not yet at the front. Each is collected only when
+ * its agent asks, so a queue moves no faster than its agents come back.
+ */
+export async function turnComesIn(fleet: string, action: Action, run: Run, now: number): Promise<number> {
+  const stillFor = now - Math.max(action.releaseAt ?? 0, run.updatedAt);
+  if (stillFor >= 2 * LONGEST_POLL) return LONGEST_POLL;
+  const ahead = queueOf({ fleet, runId: action.runId })
+    .endBefore(action.seq)
+    .limit(LONGEST_POLL / ONE_TURN);
+  const { count } = (await ahead.count().get()).data();
+  return Math.max(ONE_TURN, count * ONE_TURN, Math.ceil(stillFor / 2));
 }
 
 /** A held action that has had to wait looks again ever more rarely, unless it is told that its turn has come. */
@@ -88,7 +112,11 @@ function mayPass(action: Action, ahead: readonly Action[]): boolean {
   return ahead.length === 0 || (approved && ahead[0]?.state === 'awaiting_approval');
 }
 
-/** Its agent has not come back for it. */
-function isAbandoned({ state, via, releaseAt = 0, updatedAt }: Action, now: number): boolean {
-  return state === 'held' && via === 'intercept' && now > Math.max(releaseAt, updatedAt) + START_WITHIN;
+/** Its agent has not come back for it, though its turn came a while ago. */
+async function isAbandoned(fleet: string, action: Action, now: number): Promise<boolean> {
+  const { state, via, runId, seq, releaseAt = 0, updatedAt } = action;
+  const longAgo = now - START_WITHIN;
+  if (state !== 'held' || via !== 'intercept' || Math.max(releaseAt, updatedAt) >= longAgo) return false;
+  const dequeued = (await read(ref(fleet, 'runs', runId)))?.dequeued;
+  return !dequeued || dequeued.seq > seq || dequeued.at < longAgo;
 }

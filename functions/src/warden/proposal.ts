@@ -57,7 +57,7 @@ export function refuseOversized({
   }
 }
 
-export function needsPreState(manifest: Manifest | undefined): manifest is Manifest {
+function needsPreState(manifest: Manifest | undefined): manifest is Manifest {
   return (
     manifest !== undefined && (manifest.tier !== 'read' || Boolean(manifest.cases)) && readsPreState(manifest)
   );

@@ -5,11 +5,10 @@ import type { Draft } from '../ledger/draft.ts';
 import { annotate, span } from '../platform/telemetry.ts';
 import type { Action, Contract } from '../protocol/action.ts';
 import { PalinodeError } from '../protocol/errors.ts';
-import { own } from '../protocol/json.ts';
 import type { Run } from '../protocol/records.ts';
 import { type Caller, callerOf, confirm, credentialReads } from '../registry/authenticate.ts';
 import { type FleetSetup, loadSetup } from '../registry/configs.ts';
-import { type Decision, refuseAtGate, refuseTouched, type View, weigh } from './decide.ts';
+import { type Decision, modeOf, refuseAtGate, refuseTouched, type View, weigh } from './decide.ts';
 import {
   actionIdOf,
   type Gathered,
@@ -101,12 +100,9 @@ function decideIn(
 
   const view = viewIn(draft, setup, home, proposal.agent);
   const causes = causesIn(draft, proposal);
-  const mode = view.agent.mode ?? own(setup.config.agents, proposal.agent)?.mode;
   const refusal = refuseAtGate(proposal, view);
   // Shadow mode stands aside from the agent's own calls. It lends nobody Palinode's credentials.
-  // The repair agent has no calls of its own, so nothing lifts policy from it.
-  const repairs = proposal.agent === setup.config.repair?.agent;
-  const shadow = mode === 'shadow' && !repairs && (proposal.via === 'intercept' || !refusal);
+  const shadow = proposal.via === 'intercept' && modeOf(proposal.agent, view) === 'shadow';
   const decision = refusal ?? (prepared && decideBound(draft, proposal, prepared, view, causes));
   if (!decision || (shadow && !prepared)) return 'gather';
 

@@ -1,11 +1,12 @@
-import { checkEffect, findingsOf, type Loaded } from '../executor/check.ts';
+import { checkEffect, findingsOf, isLate, type Loaded } from '../executor/check.ts';
 import { fieldOf, scopeOf, writtenFields } from '../executor/contract.ts';
 import { ERASED } from '../executor/load.ts';
 import { agentObserves, type Look, look, steady } from '../executor/observe.ts';
 import { applyFailedWhen, type Ending, recordLateResult, recordOutcome } from '../executor/outcome.ts';
-import { actionIn } from '../ledger/actions.ts';
+import { actionIn, record } from '../ledger/actions.ts';
 import { change } from '../ledger/change.ts';
 import { ref } from '../ledger/documents.ts';
+import type { Draft } from '../ledger/draft.ts';
 import { payloadIn } from '../ledger/payloads.ts';
 import { conclude } from '../policy/predicates.ts';
 import { fill, mentions } from '../policy/template.ts';
@@ -13,6 +14,7 @@ import type { Action, Contract } from '../protocol/action.ts';
 import { PalinodeError } from '../protocol/errors.ts';
 import type { ReceiptReply, ReceiptRequest } from '../protocol/gate.ts';
 import { deeperThan, isObject, sameJson } from '../protocol/json.ts';
+import { MINUTE } from '../protocol/limits.ts';
 import { undoCalls } from '../protocol/manifest.ts';
 import { type Caller, confirm, credentialReads } from '../registry/authenticate.ts';
 import { leavesTrace } from '../registry/check-manifest.ts';
@@ -63,10 +65,11 @@ export async function takeReceipt(
           if (ending.state === 'failed' && !seen && canBeDoubted(contract))
             return { ...found, doubtful: true };
           const weighed = seen ? weighFailure(ending, { action, contract }, seen) : ending;
+          const ended = recordOutcome(draft, action, contract, weighed, secrets);
           return {
             ...found,
             recorded: true,
-            action: recordOutcome(draft, action, contract, weighed, secrets),
+            action: seen?.error ? lookLater(draft, ended, contract) : ended,
           };
         },
       },
@@ -86,8 +89,9 @@ export async function takeReceipt(
 
   const loaded = { action: settled.action, contract, result: deeperThan(result) ? undefined : result };
   const given = reported?.observed === undefined ? undefined : reported;
+  const late = isLate(settled.action, contract, now ?? Date.now());
   const { state, check } = settled.recorded
-    ? await checkEffect(setup, loaded, { secrets, reported: given })
+    ? await checkEffect(setup, loaded, { secrets, reported: given, late })
     : settled.action;
   return { actionId: id, state, check };
 }
@@ -121,6 +125,16 @@ function weighFailure(ending: Ending, loaded: Loaded, seen: Look): Ending {
     state: 'unknown',
     reason: 'It was reported as failed, but the resource now looks as if it had run.',
   };
+}
+
+/** What made the call seem to fail may also have kept its trace from being read. */
+function lookLater(draft: Draft, action: Action, { manifest }: Contract): Action {
+  if (action.state !== 'failed' || !leavesTrace(manifest ?? {})) return action;
+  return record(draft, action, {
+    kind: 'postponed',
+    by: 'executor',
+    set: { dueAt: action.dueAt ?? draft.now + MINUTE },
+  });
 }
 
 function looksDone(loaded: Loaded, seen: Look): boolean {

@@ -7,10 +7,11 @@ import { change } from '../ledger/change.ts';
 import { fleetRef, ref } from '../ledger/documents.ts';
 import type { Draft } from '../ledger/draft.ts';
 import { costOf, slotAt } from '../ledger/spending.ts';
-import { canonical, randomId } from '../platform/digest.ts';
+import { randomId } from '../platform/digest.ts';
 import type { Action, Contract } from '../protocol/action.ts';
 import { own, sameJson } from '../protocol/json.ts';
 import { HOUR } from '../protocol/limits.ts';
+import { undoCalls } from '../protocol/manifest.ts';
 import type { Fleet } from '../protocol/records.ts';
 import type { FleetSetup } from '../registry/configs.ts';
 import {
@@ -18,6 +19,7 @@ import {
   type Decision,
   deny,
   overBudget,
+  refuseArguments,
   refuseIfFrozen,
   refuseIfPaused,
   refusePreconditions,
@@ -30,6 +32,18 @@ import { readsOf, takePlace, touchedIn, viewIn } from './touched.ts';
 import { contractOf, dropToProposeOnly, questionOf, starting } from './write-decision.ts';
 
 const by = 'warden';
+
+/** What Sentinel scored, the budget reserved and an approver saw. */
+const TERMS = [
+  'tier',
+  'amount',
+  'partyKeys',
+  'payeeKey',
+  'resourceKey',
+  'uniqueKey',
+  'connector',
+  'undoable',
+] as const;
 
 /**
  * Checks everything again for a held action that Sentinel has scored and whose turn has come, and lets it leave.
@@ -88,20 +102,20 @@ interface Again {
 function recheck(draft: Draft, action: Action, again: Again): Decision | undefined {
   const { proposal, prepared, view } = again;
   const refusal =
-    refuseIfFrozen(proposal, view) ?? refuseStaleApproval(action, again) ?? refuseUngranted(proposal, view);
-  if (refusal || 'refusal' in prepared)
-    return refusal ?? ('refusal' in prepared ? prepared.refusal : undefined);
+    refuseIfFrozen(proposal, view) ??
+    refuseStaleApproval(action, again) ??
+    refuseUngranted(proposal, view) ??
+    refuseArguments(proposal, view);
+  if (refusal) return refusal;
+  if ('refusal' in prepared) return prepared.refusal;
   const { bound, keys, scope } = prepared;
-  const terms = (
-    one: Pick<Action, 'tier' | 'amount' | 'partyKeys' | 'resourceKey' | 'uniqueKey' | 'connector'>,
-  ): string =>
-    canonical(
-      [one.tier, one.amount, one.partyKeys, one.resourceKey, one.uniqueKey, one.connector].map(
-        (term) => term ?? null,
-      ),
+  const { manifest, amount } = bound;
+  const terms = { ...manifest, ...keys, amount, undoable: undoCalls(manifest).length > 0 };
+  if (TERMS.some((term) => !sameJson(terms[term], action[term]))) {
+    return deny(
+      'terms_changed',
+      'Its tier, amount, counterparty, resource or undo changed while it was held.',
     );
-  if (terms({ ...bound.manifest, ...keys, amount: bound.amount }) !== terms(action)) {
-    return deny('terms_changed', 'Its tier, amount, counterparty or resource changed while it was held.');
   }
   const causes = action.causedBy.flatMap((cause) => draft.get(ref(draft.fleet, 'actions', cause)) ?? []);
   const ruled =
@@ -167,7 +181,7 @@ function leaveOrStop(draft: Draft, action: Action, decision: Decision | undefine
       keep,
       set: { configDigest },
     });
-    if (decision.code === 'budget_exceeded') dropToProposeOnly(draft, stopped);
+    if (decision.code === 'budget_exceeded') dropToProposeOnly(draft, stopped, view.setup);
     return stopped;
   }
   return record(draft, action, {

@@ -9,6 +9,8 @@ type Standing = Pick<
   'actionId' | 'tier' | 'code' | 'reason' | 'rule' | 'retryAfterMs' | 'result' | 'error'
 >;
 
+export const LONGEST_POLL = 2 * SECOND;
+
 function standingOf({ action, result, error }: Performed, now: number): Standing {
   const { id, tier, code, reason, rule } = action;
   return { actionId: id, tier, code, reason, rule, retryAfterMs: retryAfter(action, now), result, error };
@@ -16,9 +18,9 @@ function standingOf({ action, result, error }: Performed, now: number): Standing
 
 /** When asking again could bring news. */
 function retryAfter({ state, releaseAt = 0, via, dueAt }: Action, now: number): number | undefined {
-  if (state === 'awaiting_approval') return 2 * SECOND;
+  if (state === 'awaiting_approval') return LONGEST_POLL;
   if (state === 'held')
-    return releaseAt >= now ? releaseAt - now : Math.min(2 * SECOND, Math.ceil((now - releaseAt) / 2));
+    return releaseAt >= now ? releaseAt - now : Math.min(LONGEST_POLL, Math.ceil((now - releaseAt) / 2));
   const settling = state === 'running' || (state === 'unknown' && dueAt !== null);
   return via === 'execute' && settling ? SECOND : undefined;
 }

@@ -17,7 +17,7 @@ import { DAY, MINUTE, SECOND } from '../protocol/limits.ts';
 import { undoCalls } from '../protocol/manifest.ts';
 import type { Caller } from '../registry/authenticate.ts';
 import type { Setup } from '../registry/setup.ts';
-import type { Decision } from './decide.ts';
+import { type Decision, modeOf } from './decide.ts';
 import type { Gathered, Prepared, Proposal } from './proposal.ts';
 import { holderOf, takePlace } from './touched.ts';
 
@@ -48,6 +48,7 @@ export function contractOf(
     args,
     before: redact(before, fields, secrets),
     manifest: bound?.manifest,
+    redact: bound ? undefined : fields,
     effect: scrubbed(proposal.effect),
     parties: scrubbed(bound?.parties ?? []),
     payee: scrubbed(bound?.payee),
@@ -161,13 +162,16 @@ export function writeDecision(
   // A shadow call runs though its key is held. Were it to take the key, its failure would set it free.
   if (uniqueKey && !(shadow && holderOf(draft, id, uniqueKey, bound?.manifest.unique?.withinDays)))
     draft.put(ref(draft.fleet, 'uniques', uniqueKey), { actionId: id, at: now });
-  if (!shadow && decision.code === 'budget_exceeded') dropToProposeOnly(draft, action);
+  if (decision.code === 'budget_exceeded') dropToProposeOnly(draft, action, setup);
   return action;
 }
 
-export function dropToProposeOnly(draft: Draft, { id, agent }: Action): void {
+/** An agent in shadow mode stays there, since any other mode would block its own calls. */
+export function dropToProposeOnly(draft: Draft, { id, agent }: Action, setup: Setup): void {
   const document = ref(draft.fleet, 'agents', agent);
-  draft.put(document, { ...(draft.get(document) ?? NEW_AGENT), mode: 'propose_only' });
+  const state = draft.get(document) ?? NEW_AGENT;
+  if (modeOf(agent, { agent: state, setup }) === 'shadow') return;
+  draft.put(document, { ...state, mode: 'propose_only' });
   const text = `${agent} has reached its budget, and can only propose until an operator restores it.`;
   notify(draft, { kind: 'budget', text, link: `agents/${agent}`, actionId: id });
 }
