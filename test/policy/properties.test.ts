@@ -10,6 +10,11 @@ const json = fc.json({ maxDepth: 3 }).map((text) => JSON.parse(text));
 const at = (op, more = {}) => ({ path: '/a/0', op, ...more });
 const states = (before, after) => ({ before: { a: [before] }, after: { a: [after] } });
 
+it('turns any price in dollars into whole cents', () =>
+  always(fc.nat(1e9), (cents) => {
+    expect(fill('${args.dollars * 100}', { args: { dollars: cents / 100 } })).toBe(cents);
+  }));
+
 describe('a predicate', () => {
   it('finds a value under any keys', () =>
     always(fc.array(fc.string(), { minLength: 1, maxLength: 4 }), json, (keys, value) => {

@@ -47,10 +47,22 @@ it.each([
   ['agents.regret', { agents: { regret: { owner: 'sales' } } }],
   ['policy.rules.0.when', rule({ when: 'args.a ==' })],
   ['policy.rules.0.agents', rule({ agents: ['nobody'] })],
+  ['policy.rules.0.tools: there is no tool wrie', rule({ tools: ['wire', 'wrie'] })],
+  ['a rule for regret names the tool that is undone', rule({ agents: ['regret'], tools: ['refund'] })],
+  [
+    'screening.prose: there is no tool mail',
+    { screening: { template: 'projects/p/locations/l/templates/t', prose: { mail: ['body'] } } },
+  ],
+  ['tools.wire.cases.0.tier', tool('wire', { cases: [{ when: '${args.dryRun}', tier: 'read' }] })],
+  ['tools.book.redact', tool('book', { redact: ['pin'], party: '${args["pin"]}' })],
   ['policy.rules.0.holdSeconds', rule({ verdict: 'hold' })],
   ['notify.0.url', { notify: [{ url: 'ftp://shop.example' }] }],
 ])('names the path %s', (path, changes) => {
   expect(() => checkConfig({ ...good, ...changes })).toThrow(path);
+});
+
+it('takes a rule whose pattern matches no tool yet', () => {
+  expect(checkConfig({ ...good, ...rule({ tools: ['drop_*'] }) }).config.policy.rules).toHaveLength(1);
 });
 
 it('has a JSON Schema that takes what the check takes, and no misspelt key', () => {

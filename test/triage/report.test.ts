@@ -137,7 +137,7 @@ describe('reading a report', () => {
   });
 
   it('keeps both ends of a long trace, and never dates a report after its publication', () => {
-    const { text, at } = read({ message: `First ${'frame '.repeat(5000)}Last`, at: 9999 });
+    const { text, at } = read({ message: `First ${'frame '.repeat(5000)}Last`, at: '2030-01-01' });
     expect([text.slice(0, 5), text.slice(-4), at]).toEqual(['First', 'Last', 5000]);
   });
 

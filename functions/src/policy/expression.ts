@@ -1,4 +1,5 @@
 import { type ASTNode, Environment, Optional, type ParseResult } from '@marcbachmann/cel-js';
+import Big from 'big.js';
 import { LRUCache } from 'lru-cache';
 import { isObject, type Json, type JsonObject } from '../protocol/json.ts';
 
@@ -20,10 +21,11 @@ const cel = new Environment({ homogeneousAggregateLiterals: false, enableOptiona
 for (const name of ['args', 'before', 'result', 'action', 'item']) cel.registerVariable(name, 'dyn');
 
 // JSON numbers are doubles to CEL, and an operator writes `args.cents * 100` all the same.
+// It is worked in decimals, since in binary 19.99 dollars are not a whole number of cents.
 const ARITHMETIC: Record<string, (a: number, b: number) => number> = {
-  '+': (a, b) => a + b,
-  '-': (a, b) => a - b,
-  '*': (a, b) => a * b,
+  '+': (a, b) => new Big(a).plus(b).toNumber(),
+  '-': (a, b) => new Big(a).minus(b).toNumber(),
+  '*': (a, b) => new Big(a).times(b).toNumber(),
   '/': (a, b) => a / b,
 };
 for (const [operator, apply] of Object.entries(ARITHMETIC)) {
@@ -65,6 +67,8 @@ export function pathsIn(source: string): string[][] {
     const { op, args } = node as unknown as ASTNode;
     if (op === 'id') paths.push([args, ...fields]);
     else if (op === '.' || op === '.?') visit(args[0], [args[1], ...fields]);
+    else if ((op === '[]' || op === '[?]') && args[1].op === 'value' && typeof args[1].args === 'string')
+      visit(args[0], [args[1].args, ...fields]);
     else if (op !== 'value') visit(args, []);
   };
   visit(parsed.memo(source).ast, []);

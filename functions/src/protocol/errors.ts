@@ -55,15 +55,18 @@ export function describeIssues(issues: readonly z.core.$ZodIssue[], under: Prope
     const path = [...under, ...issue.path];
     const nearest = issue.code === 'invalid_union' ? nearestBranch(issue.errors) : undefined;
     const inner = issue.code === 'invalid_key' ? issue.issues : nearest;
-    return inner
-      ? describeIssues(inner, path)
-      : [`${path.map(String).join('.') || 'body'}: ${issue.message}`];
+    const own = `${path.map(String).join('.') || 'body'}: ${issue.message}`;
+    if (!inner) return [own];
+    // A union that has been given a message of its own says what the choices are.
+    const choices = nearest && issue.message !== 'Invalid input' ? [own] : [];
+    return [...choices, ...describeIssues(inner, path)];
   });
 }
 
-/** Of a union's branches, the one that the input was meant for: the first whose own type fitted. */
+/** Of a union's branches, the one that the input was meant for: the first whose type fitted, and its keys if any did. */
 function nearestBranch(branches: z.core.$ZodIssue[][]): z.core.$ZodIssue[] | undefined {
   const wrongKind = (issue: z.core.$ZodIssue): boolean =>
     issue.path.length === 0 && (issue.code === 'invalid_type' || issue.code === 'invalid_value');
-  return branches.find((issues) => !issues.some(wrongKind));
+  const fitting = branches.filter((issues) => !issues.some(wrongKind));
+  return fitting.find((issues) => issues.every(({ code }) => code !== 'unrecognized_keys')) ?? fitting[0];
 }

@@ -4,7 +4,7 @@ import { Label, Name, Note, Tier, Time } from './words.ts';
 /** A case's id is also its run's, and begins with this. */
 export const CASE_PREFIX = 'case-';
 export const MOST_ROUNDS = 3;
-export const MOST_STEPS = 10;
+const MOST_STEPS = 10;
 
 /** The configuration's `repair` key. Without it the fleet takes no failure reports. */
 export const RepairSettings = z.strictObject({

@@ -114,7 +114,7 @@ export const ROUTES = {
   listIntel: route('GET intel', PEOPLE, 'Flagged parties', page, z.object({ intel: z.array(Flag), next })),
   flagParty: route('POST intel', OPERATOR, 'Flag a party', z.strictObject({ party: Party, source: Label }), Flag),
   unflagParty: route('DELETE intel/{id}', OPERATOR, 'Lift a flag', none, ok),
-  addParties: route('POST parties', OPERATOR, 'Add to the vendor list', z.strictObject({ parties: z.array(z.union([z.strictObject({ party: Party, payee: Party.optional() }), Party.transform((party) => ({ party, payee: undefined }))])).min(1).max(LIMITS.pageSize) }), z.object({ added: z.number() })),
+  addParties: route('POST parties', OPERATOR, 'Add to the vendor list', z.strictObject({ parties: z.array(z.union([z.strictObject({ party: Party, payee: Party.optional() }), Party.transform((party) => ({ party, payee: undefined }))]), 'must be a list, as in {"parties": ["ann@example.com"]}').min(1).max(LIMITS.pageSize) }), z.object({ added: z.number() })),
   sweep: route('POST sweep', OPERATOR, 'Finish all that is due, and sign a checkpoint', none, z.object({ due: z.number(), runs: z.number(), failed: z.number(), complete: z.boolean() })),
 
   listApprovals: route('GET approvals', PEOPLE, 'Approvals; those pending by default', page.extend({ status: Approval.shape.status.default('pending') }), z.object({ approvals: z.array(ApprovalView), next })),

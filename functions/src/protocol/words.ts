@@ -45,8 +45,14 @@ export const RunId = Label.refine((id) => id !== FLEET_RUN, `${FLEET_RUN} is res
 
 /** Milliseconds since 1970, UTC. */
 export const Time = z.number();
+const TIME_FORMS = 'must be an ISO 8601 time or milliseconds since 1970';
+/** Seconds, a year or a date with no hyphens would fall before 1974, and an undo since then takes everything. */
+const Milliseconds = z
+  .number()
+  .nonnegative()
+  .refine((time) => time < 1000 || time >= 1e11, TIME_FORMS);
 export const TimeInput = z.union([
-  z.number().nonnegative(),
-  z.string().regex(/^\d+$/, 'must be an ISO 8601 time or milliseconds since 1970').transform(Number),
+  Milliseconds,
+  z.string().regex(/^\d+$/, TIME_FORMS).transform(Number).pipe(Milliseconds),
   z.union([z.iso.datetime({ offset: true }), z.iso.date()]).transform((text) => Date.parse(text)),
 ]);

@@ -27,6 +27,7 @@ export function checkConfig(document: unknown): Setup {
     ...agentFaults(setup),
     ...ruleFaults(setup),
     ...amountFaults('regret.maxAmountPerHour', setup.config.regret.maxAmountPerHour),
+    ...toolFaults('screening.prose', Object.keys(setup.config.screening?.prose ?? {}), setup),
     ...notifyFaults(setup),
     ...repairFaults(setup),
   ]);
@@ -51,9 +52,20 @@ function* amountFaults(path: string, amounts: Record<string, unknown> = {}): Gen
   }
 }
 
-function* ruleFaults({ config }: Setup): Generator<string> {
+/** A safeguard for a misspelt tool would never apply. A pattern may well be meant for tools to come. */
+function* toolFaults(path: string, names: string[], { tools }: Setup, hint = ''): Generator<string> {
+  for (const name of names.filter((one) => !one.includes('*') && !tools.has(one))) {
+    yield `${path}: there is no tool ${name}${hint}`;
+  }
+}
+
+function* ruleFaults(setup: Setup): Generator<string> {
+  const { config } = setup;
   const names = new Set<string>();
-  for (const [i, { name, when, agents = [], verdict, holdSeconds }] of config.policy.rules.entries()) {
+  for (const [
+    i,
+    { name, when, agents = [], tools = [], verdict, holdSeconds },
+  ] of config.policy.rules.entries()) {
     const path = `policy.rules.${i}`;
     if (names.has(name)) yield `${path}.name: another rule has this name`;
     names.add(name);
@@ -62,6 +74,8 @@ function* ruleFaults({ config }: Setup): Generator<string> {
     for (const agent of agents.filter((one) => one !== REGRET && !own(config.agents, one))) {
       yield `${path}.agents: there is no agent ${agent}`;
     }
+    const hint = agents.includes(REGRET) ? ' (a rule for regret names the tool that is undone)' : '';
+    yield* toolFaults(`${path}.tools`, tools, setup, hint);
     if (when === undefined) continue;
     const fault = expressionFault(conditionOf(when));
     if (fault) yield `${path}.when: ${fault}`;

@@ -14,6 +14,9 @@ export function manifestFaults(path: string, manifest: Manifest, setup: Setup): 
     ...(badSchema ? [`${path}.schema: ${badSchema}`] : []),
     ...behaviourFaults(path, base, setup),
     ...cases.flatMap(({ when, ...changes }, i) => [
+      ...(changes.tier === 'read' && base.tier !== 'read'
+        ? [`${path}.cases.${i}.tier: a case cannot make a tool that writes read`]
+        : []),
       ...timingFaults(`${path}.cases.${i}`, { when }, manifest),
       ...behaviourFaults(`${path}.cases.${i}`, { ...base, ...changes }, setup),
     ]),
