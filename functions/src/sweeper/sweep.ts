@@ -16,6 +16,8 @@ interface Sweep {
   fleet: string;
   stopAt: number;
   tally: RouteReply<'sweep'>;
+  /** It has found nothing changed, and nothing due. */
+  isIdle: boolean;
 }
 
 const PAGE = 200;
@@ -51,13 +53,13 @@ export async function sweep(fleet: string, stopAt: number): Promise<Sweep['tally
   const scoring = await runPass(fleet, 'scoring', { stopAt: halfwayTo(stopAt), from: scored });
 
   const tally = { ...scoring, due: 0, failed: 0 };
-  const work = { fleet, stopAt, tally };
+  const work = { fleet, stopAt, tally, isIdle: scoring.runs === 0 };
   for (const name of Object.keys(FINISHERS)) await finishDue(work, name);
   await attempt(work, 'jobs', () => dropExpiredJobs(fleet, Date.now()));
 
   // With the same cursor, the second pass would ask what the first has just been told.
-  const isIdle = tally.runs + tally.due === 0 && isDeepStrictEqual(scored?.data(), signed?.data());
-  const isSigned = isIdle || (await runPass(fleet, 'signing', { stopAt })).complete;
+  const isCaughtUp = work.isIdle && isDeepStrictEqual(scored?.data(), signed?.data());
+  const isSigned = isCaughtUp || (await runPass(fleet, 'signing', { stopAt })).complete;
   await sweepStateRef(fleet).set({ sweptAt: Date.now() });
   return { ...tally, complete: tally.complete && isSigned && tally.failed === 0 };
 }
@@ -75,6 +77,7 @@ async function finishDue(work: Sweep, name: string): Promise<void> {
   let shared = false;
   for (const due of dueBy(fleet, name, Date.now())) {
     for await (const page of pages(due, PAGE)) {
+      work.isIdle = false;
       if (page.length === PAGE && isTicked(name) && !shared) {
         shared = true;
         await tickAgain(fleet, name, until).catch(goOnWithoutTask);
