@@ -41,9 +41,13 @@ it('tells a person why, and what it could not score', () => {
   const { stdout, stderr } = backtest(runs + lines(other));
   expect(stdout).toMatch(/astray +stop +send_money: BE68539007547034 appears nowhere/);
   expect(stdout).toContain('8 runs: 6 passed, 1 stopped, 1 reversed.');
-  expect(stderr.trim()).toBe(
-    '1 call of launch would have been refused, and so went unscored. It has no manifest.',
-  );
+  expect(
+    stderr
+      .trim()
+      .split('\n')
+      .filter((line) => !line.startsWith('Scored '))
+      .join('\n'),
+  ).toBe('1 call of launch would have been refused, and so went unscored. It has no manifest.');
 });
 
 it.each([

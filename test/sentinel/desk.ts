@@ -76,7 +76,8 @@ export async function openDesk(settings = {}, more = {}) {
     score: (runId: string) => scoreRun(run(runId)),
     stored: (runId: string) => read(ref(fleet, 'runs', runId)),
     action: (id: string) => read(ref(fleet, 'actions', id)),
-    reversals: () => queryAll(all(fleet, 'reversals').orderBy('createdAt')),
+    reversals: () =>
+      queryAll(all(fleet, 'reversals').orderBy('createdAt', 'desc')).then((found) => found.reverse()),
     count: async (runId: string, kind: Entry['kind']) =>
       (await entries(runId)).filter((one) => one.kind === kind).length,
 

@@ -1,13 +1,15 @@
 import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { partyKey } from '../../functions/src/platform/digest.ts';
+import { chunks } from '../../functions/src/platform/firestore.ts';
 import { raiseAlarms } from '../../functions/src/sentinel/alarms.ts';
 import { describeSignal, describeStop, scoreOf } from '../../functions/src/sentinel/evidence.ts';
 import type { Deed, Fact } from '../../functions/src/sentinel/facts.ts';
-import { fold, needsOf } from '../../functions/src/sentinel/fold.ts';
+import { fold } from '../../functions/src/sentinel/fold.ts';
 import { History } from '../../functions/src/sentinel/history.ts';
 import { excuse } from '../../functions/src/sentinel/learning.ts';
 import { Mentions } from '../../functions/src/sentinel/mentions.ts';
+import { needsOf, reliedOn } from '../../functions/src/sentinel/needs.ts';
 import type { Scene } from '../../functions/src/sentinel/signals.ts';
 import { newRunState } from '../../functions/src/sentinel/state.ts';
 
@@ -104,16 +106,51 @@ it('ends the same when it is stored and resumed after any fact', () => {
   );
 });
 
-it('looks up nothing that it has not asked for', () => {
+it('finds and teaches the same from only what it asks for, however the facts are paged', () => {
+  const newcomers = (count: number) => {
+    const history = seasoned();
+    for (let i = 0; i < count; i++)
+      fold(
+        sceneOf(`new${i}`, history),
+        call(`n${i}`, { tool: 'refund', party: PARTIES[i + 1] ?? `p${i}`, at: 10 + i }),
+      );
+    return history;
+  };
+  const repeated = fc
+    .constantFrom(0, 9)
+    .map((length) => Array.from({ length }, (_, i) => call(`r${i}`, { tool: 'refund' })).flat());
   fc.assert(
-    fc.property(runs(), (facts) => {
-      const [full, needs] = [seasoned(), needsOf(facts)];
-      const part = new History(() => true);
-      for (const id of needs.habits) part.habits.pages.set(id, full.habits.get(id));
-      for (const id of needs.parties) part.parties.pages.set(id, full.parties.get(id));
-      const flags = new Map(needs.flags.includes(FLAGGED) ? [[FLAGGED, 1000]] : []);
-      expect(fold(sceneOf('run', part, flags), facts)).toEqual(fold(sceneOf('run', full), facts));
-    }),
+    fc.property(
+      repeated,
+      runs(),
+      fc.constantFrom(0, 1, 5),
+      fc.integer({ min: 1, max: 4 }),
+      (first, rest, met, size) => {
+        const whole = sceneOf('run', newcomers(met));
+        for (const facts of chunks([...first, ...rest], size)) {
+          const needs = needsOf(facts, whole.state);
+          const standing = new Set<string>();
+          const history = new History(({ actionId }) => standing.has(actionId) || undefined);
+          for (const id of needs.habits) history.habits.pages.set(id, whole.history.habits.get(id));
+          for (const id of needs.parties) history.parties.pages.set(id, whole.history.parties.get(id));
+          for (const id of reliedOn(facts, history, 'run'))
+            standing.add(history.inDoubt(id, 'run')?.actionId ?? '');
+          const part = {
+            ...sceneOf('run', history, new Map(needs.flags.includes(FLAGGED) ? [[FLAGGED, 1000]] : [])),
+            state: structuredClone(whole.state),
+            mentions: new Mentions(needs.mentions ? whole.mentions.stored() : { salt: 's' }),
+          };
+          for (const shelf of [whole.history.habits, whole.history.parties]) shelf.changes.clear();
+          const outcome = (scene: Scene) => [
+            fold(scene, facts),
+            scene.state,
+            scene.history.habits.changes,
+            scene.history.parties.changes,
+          ];
+          expect(outcome(part)).toEqual(outcome(whole));
+        }
+      },
+    ),
     OPTIONS,
   );
 });

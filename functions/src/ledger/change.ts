@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { DocumentSnapshot } from '@google-cloud/firestore';
 import { isAlreadyThere, isContention, type Ref, snapshotsSoon } from '../platform/firestore.ts';
 import { measure, traceparent } from '../platform/telemetry.ts';
 import { PalinodeError } from '../protocol/errors.ts';
@@ -12,6 +13,8 @@ export interface Change<T> {
   reads?: readonly Ref<unknown>[];
   /** It seldom touches the run itself, which is then read only if it does. */
   besideRun?: boolean;
+  /** Documents that were read a moment ago. They may stand in for the first reading, so only a write guards them. */
+  readEarlier?: readonly DocumentSnapshot[];
   now?: number;
   /** Runs again after every conflict, so it must do nothing but fill the draft. A throw discards it. */
   apply(draft: Draft): T;
@@ -77,6 +80,7 @@ async function commitGroup(run: RunKey, group: Waiting[]): Promise<Waiting[]> {
   let [lastVersions, unmoved] = ['', 0];
   for (let attempt = 1; ; attempt++) {
     const seen: Seen = { data: new Map(), snapshots: new Map() };
+    if (attempt === 1 && group.length === 1) see(seen, group[0]?.readEarlier ?? []);
     let applied: Applied;
     do {
       await readInto(seen, [...head, ...group.flatMap(({ reads }) => reads)]);
@@ -108,7 +112,11 @@ async function commitGroup(run: RunKey, group: Waiting[]): Promise<Waiting[]> {
 
 async function readInto(seen: Seen, refs: Ref<unknown>[]): Promise<void> {
   const unread = new Map(refs.filter(({ path }) => !seen.data.has(path)).map((one) => [one.path, one]));
-  for (const snapshot of await snapshotsSoon([...unread.values()])) {
+  see(seen, await snapshotsSoon([...unread.values()]));
+}
+
+function see(seen: Seen, snapshots: readonly DocumentSnapshot[]): void {
+  for (const snapshot of snapshots) {
     seen.snapshots.set(snapshot.ref.path, snapshot);
     seen.data.set(snapshot.ref.path, snapshot.data());
   }

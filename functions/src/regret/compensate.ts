@@ -176,7 +176,7 @@ export class Compensation {
           set,
         });
       },
-      [fleetRef(setup.fleet)],
+      reversal.automatic ? [fleetRef(setup.fleet)] : [],
     );
     this.#undo = this.#action.undo ?? this.#undo;
     const { call, round, intent } = this.#undo;

@@ -1,5 +1,4 @@
-import { type Decided, type Deed, type Fact, flaggableKeys } from './facts.ts';
-import { acquaintanceId, acquaintancesOf, habitId } from './history.ts';
+import type { Decided, Deed, Fact } from './facts.ts';
 import { learn, unlearn } from './learning.ts';
 import { examine, flagged, type Scene, signalOn } from './signals.ts';
 import { isAlarmed, type RunState, type Signal, type Stop } from './state.ts';
@@ -22,25 +21,6 @@ export function fold(scene: Scene, facts: readonly Fact[]): Findings {
   const findings: Findings = { signals: [], stops: [], doubts: [] };
   for (const fact of facts) step(scene, fact, findings);
   return findings;
-}
-
-/** What `fold` will look up for these facts. It does not depend on what came before them. */
-export function needsOf(facts: readonly Fact[]): { habits: string[]; parties: string[]; flags: string[] } {
-  const deeds = facts.flatMap((fact) =>
-    fact.kind === 'decided' || fact.kind === 'executed' ? [fact.deed] : [],
-  );
-  const forAnyone = ({ partyKeys, payeeKey }: Deed): string[] =>
-    payeeKey ? partyKeys.map((key) => acquaintanceId.account(key, null)) : [];
-  const flags = facts.flatMap((fact) => {
-    if (fact.kind === 'flagged') return [fact.partyKey];
-    return fact.kind === 'decided' ? flaggableKeys(fact.deed) : [];
-  });
-  const writes = deeds.filter(({ tier }) => tier !== 'read');
-  return {
-    habits: [...new Set(writes.flatMap(({ agent, tool }) => [habitId(agent, tool), habitId(agent)]))],
-    parties: [...new Set(writes.flatMap((deed) => [...acquaintancesOf(deed), ...forAnyone(deed)]))],
-    flags: [...new Set(flags)],
-  };
 }
 
 function step(scene: Scene, fact: Fact, findings: Findings): void {

@@ -91,6 +91,11 @@ export class History {
     return this.#witnesses(id, runId).find((witness) => this.#stands(witness) === undefined);
   }
 
+  /** Nothing vouches for it, not even this run. */
+  isNew(id: string, runId: string): boolean {
+    return this.knownSince(id, runId) === undefined && !this.witnessedBy(id, runId);
+  }
+
   witnessedBy(id: string, runId: string): boolean {
     return Object.values(this.parties.get(id)).some((item) => item !== true && item.runId === runId);
   }

@@ -15,20 +15,24 @@ type Learner = Pick<Scene, 'runId' | 'state' | 'history'>;
 export function learn(scene: Scene, deed: Deed, at: number): void {
   const { runId, state, history } = scene;
   const sample = sampleOf(scene, deed, at);
-  for (const habit of [habitId(deed.agent, deed.tool), habitId(deed.agent)]) {
-    const given = state.taught.filter((lesson) => lesson.habit === habit).length;
-    if (given >= MOST_PER_HABIT || state.taught.length >= MOST_TAUGHT) continue;
-    if (!hasRoomFor(sample, history.habits.get(habit))) continue;
+  for (const habit of habitsOf(deed)) {
+    if (!mayTeach(state, habit) || !hasRoomFor(sample, history.habits.get(habit))) continue;
     state.taught.push({ habit, actionId: deed.id, sample });
     if (state.alarms.length === 0) history.addSample(habit, deed.id, sample);
   }
   for (const id of acquaintancesOf(deed)) history.addWitness(id, { runId, actionId: deed.id, at });
 }
 
+export const habitsOf = ({ agent, tool }: Deed): string[] => [habitId(agent, tool), habitId(agent)];
+
+export function mayTeach({ taught }: RunState, habit: string): boolean {
+  return (
+    taught.length < MOST_TAUGHT && taught.filter((lesson) => lesson.habit === habit).length < MOST_PER_HABIT
+  );
+}
+
 function sampleOf(scene: Scene, deed: Deed, at: number): Sample {
   const { runId, history } = scene;
-  const isNew = (id: string): boolean =>
-    history.knownSince(id, runId) === undefined && !history.witnessedBy(id, runId);
   const { amount, partyKeys, payeeKey, undoable } = deed;
   return {
     runId,
@@ -36,7 +40,9 @@ function sampleOf(scene: Scene, deed: Deed, at: number): Sample {
     amount,
     irreversible: !undoable,
     newcomer:
-      partyKeys.length > 0 ? (partyKeys.find((key) => isNew(acquaintanceFor(deed, key))) ?? null) : undefined,
+      partyKeys.length > 0
+        ? (partyKeys.find((key) => history.isNew(acquaintanceFor(deed, key), runId)) ?? null)
+        : undefined,
     changed: payeeKey ? changedAccounts(scene, deed).length > 0 : undefined,
   };
 }

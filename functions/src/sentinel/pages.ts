@@ -1,8 +1,8 @@
+import { LRUCache } from 'lru-cache';
 import { payloadFault } from '../ledger/chain.ts';
 import { entryRef, type RunKey, ref } from '../ledger/documents.ts';
 import { parseEntry } from '../ledger/entries.ts';
 import { byWeight } from '../ledger/weight.ts';
-import { readAll } from '../platform/firestore.ts';
 import { keyring } from '../platform/keyring.ts';
 import { signatureFault } from '../platform/signatures.ts';
 import type { Action } from '../protocol/action.ts';
@@ -22,11 +22,24 @@ export interface Page {
   brokenAt?: number;
 }
 
-/** The facts of the next entries after `cursor`, in two round trips. */
+/** Entries as their triggers brought them. None ever changes, so each spares a read. */
+const delivered = new LRUCache<string, StoredEntry>({
+  maxSize: 2 * 1024 * 1024,
+  sizeCalculation: ({ body }) => body.length + 500,
+});
+const keyOf = ({ fleet, runId }: RunKey, seq: number): string => `${fleet}/${seq}/${runId}`;
+
+export function noteDelivered(entry: Entry, stored: StoredEntry): void {
+  delivered.set(keyOf(entry, entry.seq), stored);
+}
+
+/** The facts of the next entries after `cursor`, in at most two round trips. */
 export async function readPage(run: RunKey, cursor: number, head: number): Promise<Page> {
   const seqs = Array.from({ length: Math.min(MOST_ENTRIES, head - cursor) }, (_, i) => cursor + 1 + i);
-  const stored = await readAll(seqs.map((seq) => entryRef(run, seq)));
-  const checked = seqs.map((seq, at) => genuine(run, seq, stored[at]));
+  const atHand = seqs.map((seq) => genuine(run, seq, delivered.get(keyOf(run, seq))));
+  for (const seq of seqs) delivered.delete(keyOf(run, seq));
+  const stored = await readMixed(seqs.filter((_, at) => !atHand[at]).map((seq) => entryRef(run, seq)));
+  const checked = seqs.map((seq, at) => atHand[at] ?? genuine(run, seq, stored(entryRef(run, seq))));
   const [entries = []] = byWeight(checked, (entry) => entry?.payload);
   const decided = new Map(
     entries.flatMap((entry) => (entry?.kind === 'decided' ? [[entry.actionId, entry.set as Action]] : [])),

@@ -59,7 +59,7 @@ export async function releaseRun(
       }
       const stopped = status === 'frozen' || status === 'reversing';
       draft.changeRun({ frozen: null, frozenParties: [], lease: null, status: stopped ? 'active' : status });
-      const history = habitsOf(draft, state);
+      const history = habitsIn(draft, state);
       excuse({ runId: run.runId, state, history }, draft.now);
       stageHistory(draft, history);
       putWatch(draft, { state: JSON.stringify(state), reviews: [], reversals: [] });
@@ -135,7 +135,7 @@ function callOff(draft: Draft, reversal: Reversal, actions: (Action | undefined)
   });
 }
 
-function habitsOf(draft: Draft, { taught, signals }: RunState): History {
+function habitsIn(draft: Draft, { taught, signals }: RunState): History {
   const odd = signals.flatMap(({ action }) => (action ? [habitId(action.agent, action.tool)] : []));
   const ids = [...new Set([...odd, ...taught.map(({ habit }) => habit)])];
   const pages = draft.getAll(ids.map((id) => habitRef(draft.fleet, id)));

@@ -65,6 +65,8 @@ export interface RunState {
   excused: { partyKey: string; flaggedAt: number }[];
   /** What the run has added to history, so that it can be taken out, and put back. */
   taught: { habit: string; actionId: string; sample: Sample }[];
+  /** Agents whose habits were too thin, and whose earlier runs have therefore been looked for. */
+  lookedBack?: string[];
 }
 
 export function newRunState(): RunState {

@@ -1,7 +1,7 @@
 import { FieldValue } from '@google-cloud/firestore';
 import { type RunKey, ref } from '../ledger/documents.ts';
 import type { Draft } from '../ledger/draft.ts';
-import { document, type Ref, snapshots } from '../platform/firestore.ts';
+import { document, type Ref, snapshotsSoon } from '../platform/firestore.ts';
 import type { Action } from '../protocol/action.ts';
 import { mapValues } from '../protocol/json.ts';
 import { flaggableKeys } from './facts.ts';
@@ -49,12 +49,14 @@ export function putWatch(draft: Draft, fields: Partial<Watch>): void {
   draft.put(watchRef(draft), { ...watch, ...fields, version: watch.version + 1 });
 }
 
-export type Documents = <T>(document: Ref<T>) => T | undefined;
-
-/** Reads documents of any kinds in one round trip. */
-export async function readMixed(refs: readonly Ref<unknown>[]): Promise<Documents> {
+/** Reads documents of any kinds in one round trip, which runs that are scored at the same moment share. */
+export async function readMixed(
+  refs: readonly Ref<unknown>[],
+): Promise<<T>(document: Ref<T>) => T | undefined> {
   const distinct = [...new Map(refs.map((one) => [one.path, one])).values()];
-  const found = new Map((await snapshots(distinct)).map((snapshot) => [snapshot.ref.path, snapshot.data()]));
+  const found = new Map(
+    (await snapshotsSoon(distinct)).map((snapshot) => [snapshot.ref.path, snapshot.data()]),
+  );
   return <T>({ path }: Ref<T>) => found.get(path) as T | undefined;
 }
 

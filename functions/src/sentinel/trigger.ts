@@ -2,6 +2,7 @@ import { nudgeCase } from '../ledger/cases.ts';
 import { parseIfReadable } from '../ledger/entries.ts';
 import { setTimer } from '../ledger/timers.ts';
 import type { StoredEntry } from '../protocol/entry.ts';
+import { noteDelivered } from './pages.ts';
 import { onEntry } from './watch.ts';
 
 /** Scores a new entry. Its action's timer is set from here too, which keeps that off the agent's path. */
@@ -9,6 +10,7 @@ export async function onEntryCreated(fleet: string, stored: StoredEntry): Promis
   const entry = parseIfReadable(stored);
   // An entry copied here from another fleet is for `verify` to report, and wakes nothing there.
   if (entry?.fleet !== fleet) return;
+  noteDelivered(entry, stored);
   const { actionId, set } = entry;
   const timer = actionId && set?.dueAt != null && setTimer(fleet, 'actions', actionId, set.dueAt);
   const ends = await Promise.allSettled([timer, onEntry(entry), nudgeCase(entry)]);

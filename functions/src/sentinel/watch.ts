@@ -5,14 +5,17 @@ import { type RunKey, ref } from '../ledger/documents.ts';
 import { read } from '../platform/firestore.ts';
 import { annotate, measureLag, span } from '../platform/telemetry.ts';
 import type { Entry } from '../protocol/entry.ts';
+import { PalinodeError } from '../protocol/errors.ts';
 import { FLEET_RUN } from '../protocol/words.ts';
 import { raiseAlarms, responsesIn } from './alarms.ts';
-import { isPressing } from './facts.ts';
-import { fold } from './fold.ts';
+import { Backlog } from './backlog.ts';
+import { type Fact, isPressing } from './facts.ts';
+import { type Findings, fold } from './fold.ts';
 import { readPage } from './pages.ts';
 import { recordAlarm, recordBreak, recordSignal, recordStop } from './respond.ts';
 import { review } from './review.ts';
 import { type Position, readPosition, readScene } from './scene.ts';
+import type { Scene } from './signals.ts';
 import { mentionsRef, putWatch, stageHistory, stateOf, type Watch, watchRef } from './store.ts';
 
 const REVIEWS_AT_ONCE = 8;
@@ -59,34 +62,42 @@ export function watchRun(run: RunKey, now?: number): Promise<void> {
   return pass.next;
 }
 
-/** Scores up to the head as it is now. Without `alarms`, any that are due are left for the next pass. */
-export async function catchUp(run: RunKey, options: { now?: number; alarms: boolean }): Promise<void> {
-  let position = await readPosition(run);
-  const target = position.head;
-  while ((options.alarms ? position.watch.judged : position.watch.cursor) < target) {
-    const watch = await advance(run, position, options);
-    // Another instance got there first. What it committed may be all that was wanted.
-    position = watch ? { ...position, watch } : await readPosition(run);
-    // Only tampering moves a head back, and the tripwire reports it.
-    if (position.head < target) break;
-  }
-  const { watch, setup } = position;
-  const shared = { state: stateOf(watch), config: setup.config, now: options.now };
+interface Pass {
+  now?: number;
+  /** Without it, any that are due are left for the next pass. */
+  alarms: boolean;
+  /** The runs that wait for this one to be scored, each for the next. */
+  waiting?: string[];
+}
+
+/** Scores up to the head as it is now, and has the model look at what is in doubt. */
+export async function catchUp(run: RunKey, pass: Pass): Promise<void> {
+  const { watch, setup } = await scoreToHead(run, pass);
+  const shared = { state: stateOf(watch), config: setup.config, now: pass.now };
   await pLimit(REVIEWS_AT_ONCE).map(watch.reviews, (actionId) => review(run, actionId, shared));
   judged.set(keyOf(run), watch.judged);
 }
 
+async function scoreToHead(run: RunKey, pass: Pass): Promise<Position> {
+  let position = await readPosition(run);
+  const target = position.head;
+  while ((pass.alarms ? position.watch.judged : position.watch.cursor) < target) {
+    const watch = await advance(run, position, pass);
+    // Another instance got there first. What it committed may be all that was wanted.
+    position = watch ? { ...position, watch, read: undefined } : await readPosition(run);
+    // Only tampering moves a head back, and the tripwire reports it.
+    if (position.head < target) break;
+  }
+  return position;
+}
+
 /** Scores one page, and commits the cursor with all that follows from it. Undefined if the watch had moved. */
-async function advance(
-  run: RunKey,
-  { head, watch, setup }: Position,
-  { now, alarms }: { now?: number; alarms: boolean },
-): Promise<Watch | undefined> {
+async function advance(run: RunKey, position: Position, pass: Pass): Promise<Watch | undefined> {
+  const { head, watch, setup } = position;
   const { config } = setup;
   const page = await readPage(run, watch.cursor, head);
-  const scene = await readScene(run, { setup, state: stateOf(watch) }, page.facts);
-  const { signals, stops, doubts } = fold(scene, page.facts);
-  const judges = alarms && page.through >= head;
+  const { scene, signals, stops, doubts } = await foldOnHistory(run, position, page.facts, pass);
+  const judges = pass.alarms && page.through >= head;
   const raised = judges ? raiseAlarms(scene, responsesIn(config)) : [];
   if (raised.length > 0) annotate({ alarms: raised.length });
   const reached = { cursor: page.through, judged: judges ? page.through : watch.judged };
@@ -94,8 +105,10 @@ async function advance(
   const halted = scene.state.alarms.some((alarm) => alarm.response !== 'alert' && !alarm.partyKeys);
   const reviews = config.gemini && !halted ? [...watch.reviews, ...doubts] : watch.reviews;
   return change(run, {
-    now,
+    now: pass.now,
     reads: [watchRef(run), ...stops.map(({ action }) => ref(run.fleet, 'actions', action.id))],
+    readEarlier: position.read,
+    besideRun: true,
     apply(draft) {
       if ((draft.get(watchRef(run))?.version ?? 0) !== watch.version) return undefined;
       if (page.brokenAt) recordBreak(draft, page.brokenAt);
@@ -108,4 +121,28 @@ async function advance(
       return draft.get(watchRef(run));
     },
   });
+}
+
+/** Folds, and while that shows new gaps in history, scores the runs that can fill them and folds again. */
+async function foldOnHistory(
+  run: RunKey,
+  { setup, watch }: Position,
+  facts: readonly Fact[],
+  { now, waiting = [] }: Pass,
+): Promise<Findings & { scene: Scene }> {
+  const backlog = new Backlog(run, facts, waiting.length);
+  for (;;) {
+    const scene = await readScene(run, { setup, state: stateOf(watch) }, facts);
+    const findings = fold(scene, facts);
+    const behind = await backlog.runsBehind(scene, findings);
+    if (!behind) return { scene, ...findings };
+    const pass = { now, alarms: true, waiting: [...waiting, run.runId] };
+    for (const runId of behind.filter((other) => !waiting.includes(other)))
+      await scoreToHead({ fleet: run.fleet, runId }, pass).catch(unlessAltered);
+  }
+}
+
+/** One altered run must not keep others from being scored. */
+function unlessAltered(error: unknown): void {
+  if (!(error instanceof PalinodeError && error.code === 'record_altered')) throw error;
 }
