@@ -5,8 +5,16 @@ import { Label } from '../../functions/src/protocol/words.ts';
 
 /** A copy as JSON, in which a bigint is a string of its digits. Throws on a cycle. */
 export function toJson(value: unknown): Json {
+  // A file's content need not be spelled out and read back to be copied.
+  if (typeof value === 'string') return value;
+  if (isFlatText(value)) return mapValues(value, (text) => text);
   const text = JSON.stringify(value, (_key, child) => (typeof child === 'bigint' ? String(child) : child));
   return JSON.parse(text ?? 'null');
+}
+
+function isFlatText(value: unknown): value is Record<string, string> {
+  const isPlain = isObject(value) && Object.getPrototypeOf(value) === Object.prototype;
+  return isPlain && Object.values(value).every((child) => typeof child === 'string');
 }
 
 /** For what has already happened, which is never refused: a copy of about `maxBytes` at most. */

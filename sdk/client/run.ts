@@ -121,15 +121,16 @@ export class Run {
     { tool, args, callId = randomUUID() }: { tool: string; args: unknown; callId?: string },
     make: (callId: string) => Promise<T>,
   ): Promise<T> {
-    const key = digestOf(tool, argumentsOf(args) ?? null);
-    const id = this.#resumed.get(callId) ?? this.#takePending(key, callId);
+    const keyOf = (): string => digestOf(tool, argumentsOf(args) ?? null);
+    const id =
+      this.#resumed.get(callId) ?? (this.#pending.size > 0 ? this.#takePending(keyOf(), callId) : callId);
     try {
       return await make(id);
     } catch (error) {
       const waits =
         error instanceof Refused &&
         (error.status === 'pending' || (error.cause instanceof ApiError && error.cause.passing));
-      if (waits) this.#pending.set(key, id);
+      if (waits) this.#pending.set(keyOf(), id);
       throw error;
     }
   }

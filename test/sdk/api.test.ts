@@ -2,7 +2,7 @@ import * as fc from 'fast-check';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { jsonBytes } from '../../functions/src/protocol/json.ts';
 import { createApi } from '../../sdk/api.ts';
-import { keep } from '../../sdk/client/plain.ts';
+import { keep, toJson } from '../../sdk/client/plain.ts';
 
 /** An API whose replies are these, in turn. */
 function answering(...replies) {
@@ -71,4 +71,18 @@ describe('what is kept of a value', () => {
       },
     );
   });
+});
+
+it('copies any value as JSON would, and shares no object with it', () => {
+  fc.assert(
+    fc.property(
+      fc.oneof(fc.dictionary(fc.string(), fc.string()), fc.anything({ withDate: true })),
+      (value) => {
+        const copy = toJson(value);
+        expect(copy).toStrictEqual(JSON.parse(JSON.stringify(value) ?? 'null'));
+        if (typeof copy === 'object' && copy) expect(copy).not.toBe(value);
+      },
+    ),
+    { seed: 1 },
+  );
 });
