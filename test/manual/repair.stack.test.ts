@@ -9,6 +9,7 @@ import { useStack, waitFor } from '../stack/index.ts';
 import { agreeing, TOPIC } from '../triage/pipeline.ts';
 import { block } from './blocks.js';
 import { openDesk } from './desk.ts';
+import { shell } from './shell.js';
 
 const stack = useStack();
 
@@ -36,10 +37,17 @@ it('goes from a logged failure to an approved repair, and takes a report of its 
     severity,
     jsonPayload,
   });
-  const { approvalId } = await caseThatIs('awaiting_approval');
+  const { id, approvalId } = await caseThatIs('awaiting_approval');
   expect(gemini.requests[0].material).toContain('id, order_total');
-  const desk = openDesk(fleet, { APPROVAL_ID: approvalId });
-  await desk.run(block('docs/repair.md', 'curl'), [new RegExp(`"approvalId":"${approvalId}"`), /"approved"/]);
+  const desk = openDesk(fleet);
+  await desk.run(
+    block('docs/repair.md', 'palinode cases'),
+    [new RegExp(`${id} .* ${approvalId}`), /order_total/, /is approved/],
+    {
+      fill: { CASE: id, APPROVAL: approvalId },
+      input: 'yes\n',
+    },
+  );
   expect(await caseThatIs('repaired')).toMatchObject({ code: 'verified' });
   expect(await db.query('SELECT source FROM column_map')).toEqual([{ source: 'order_total' }]);
 
@@ -47,4 +55,9 @@ it('goes from a logged failure to an approved repair, and takes a report of its 
   await fleet.configure({ ...config, repair: { ...config.repair, sources: [report.source] } });
   stack.publish(TOPIC, report);
   expect(await caseThatIs('awaiting_approval')).toMatchObject({ source: report.source });
+
+  await fleet.configure({ ...config, repair: { ...config.repair, sources: ['other'], casesPerHour: 1 } });
+  stack.publish(TOPIC, { ...report, source: 'other' });
+  const left = await caseThatIs('needs_person');
+  expect(await shell(`palinode cases close ${left.id} dismissed`, desk)).toContain('is closed');
 });
