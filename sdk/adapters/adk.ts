@@ -21,7 +21,14 @@ import {
 import { digestOf } from '../client/plain.ts';
 import type { RunOptions } from '../client/run.ts';
 import type { Worker } from '../tools/worker.ts';
-import { type AgentTool, callNamed, reachedFrom, type WorkOptions, workWith } from './agent-tools.ts';
+import {
+  type AgentTool,
+  callNamed,
+  endingOf,
+  reachedFrom,
+  type WorkOptions,
+  workWith,
+} from './agent-tools.ts';
 import { Guard, type SuperviseOptions, wordsOf } from './guard.ts';
 
 /** ADK's own tools, which steer the conversation and touch nothing outside it. */
@@ -71,7 +78,7 @@ async function toolsOf(root: BaseAgent, invocationContext: InvocationContext): P
           const running = isPlainFunction(tool)
             ? Reflect.get(tool, 'execute').call(tool, args, toolContext)
             : tool.runAsync({ args, toolContext });
-          return { outcome: 'succeeded', result: await running };
+          return endingOf(await running);
         },
       }),
     ),
@@ -154,6 +161,7 @@ async function call(
     },
     {
       perform,
+      ending: endingOf,
       beside: async (other, given) =>
         callNamed(await toolsOf(supervisor.root, context.invocationContext), other, given),
       replay: (stored) => stored,

@@ -1,8 +1,9 @@
 // An agent's own tools as a worker connector, so that a manifest can observe and undo with them.
-import type { JsonObject } from '../../functions/src/protocol/json.ts';
+import { isObject, type JsonObject } from '../../functions/src/protocol/json.ts';
 import type { Ending } from '../client/call.ts';
-import { OutcomeUnknown } from '../client/failure.ts';
+import { OutcomeUnknown, outcomeOfThrow } from '../client/failure.ts';
 import type { Palinode } from '../client/palinode.ts';
+import { textOf } from '../mcp/messages.ts';
 import { connectorOf } from '../tools/connector-of.ts';
 import type { Worker } from '../tools/worker.ts';
 import { clientOf } from './guard.ts';
@@ -29,6 +30,13 @@ export async function callNamed(tools: AgentTool[], name: string, args: JsonObje
     throw new Error(`Two tools are named ${name}. Rename one, or give the agents the same object.`);
   }
   return resultOrThrow(await tool.run(args));
+}
+
+/** A framework hands on an MCP tool's reply whole, and does not throw where that is an error. */
+export function endingOf(value: unknown): Ending {
+  if (!isObject(value) || value.isError !== true) return { outcome: 'succeeded', result: value };
+  const error = textOf(value);
+  return { outcome: outcomeOfThrow(error), error };
 }
 
 export function resultOrThrow({ outcome, result, error }: Ending): unknown {

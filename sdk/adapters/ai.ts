@@ -2,7 +2,7 @@ import type { ModelMessage, Tool, ToolExecutionOptions, ToolSet } from 'ai';
 import { isObject, mapValues } from '../../functions/src/protocol/json.ts';
 import type { RunOptions } from '../client/run.ts';
 import type { Worker } from '../tools/worker.ts';
-import { type AgentTool, callNamed, type WorkOptions, workWith } from './agent-tools.ts';
+import { type AgentTool, callNamed, endingOf, type WorkOptions, workWith } from './agent-tools.ts';
 import { Guard, idsByObject, type SuperviseOptions, wordsOf } from './guard.ts';
 
 const idOf = idsByObject();
@@ -24,10 +24,8 @@ function toolsOf(tools: ToolSet, options: Omit<ToolExecutionOptions<never>, 'too
   return Object.entries(tools as Record<string, Tool>).flatMap(([name, given]) => {
     if (!given.execute) return [];
     const tool = originals.get(given.execute) ?? given;
-    const run: AgentTool['run'] = async (args) => ({
-      outcome: 'succeeded',
-      result: await lastOf(tool.execute?.(args, { ...options, toolCallId: crypto.randomUUID() })),
-    });
+    const run: AgentTool['run'] = async (args) =>
+      endingOf(await lastOf(tool.execute?.(args, { ...options, toolCallId: crypto.randomUUID() })));
     return [{ name, origin: tool, run }];
   });
 }
@@ -46,6 +44,7 @@ function wrap(name: string, tool: Tool, all: ToolSet, guard: Guard): Tool {
       },
       {
         perform: () => lastOf(execute.call(tool, args, options)),
+        ending: endingOf,
         beside: (other, given) =>
           callNamed(toolsOf(all, { ...options, abortSignal: undefined }), other, given),
         replay: (stored) => stored,

@@ -33,6 +33,10 @@ export interface FrameworkWork<T> extends Work<T> {
   refused(refusal: Refused): T;
 }
 
+/** A later turn may be another run, in which repeating a call that Palinode executes would make a second. */
+const NOT_AGAIN =
+  'It may have run, or may still run by itself. Do not repeat it. Tell the user where it stands.';
+
 let fromEnvironment: Palinode | undefined;
 
 export function clientOf({ palinode }: { palinode?: Palinode }): Palinode {
@@ -69,8 +73,9 @@ export class Guard {
         return work.replay(resultOf(reply, { tool, callId, runId: run.id }));
       });
     } catch (error) {
-      if (error instanceof Refused) return work.refused(error);
-      throw error;
+      if (!(error instanceof Refused)) throw error;
+      const isPalinodes = error.status === 'pending' && isGranted(execute, tool);
+      return work.refused(isPalinodes ? new Refused({ ...error, advice: NOT_AGAIN }) : error);
     }
   }
 }

@@ -11,6 +11,8 @@ export interface Refusal {
   /** To resume a pending call, from any process, make it again with this id in the same run. */
   callId: string;
   actionId?: string;
+  /** For a model, where its status does not say what to do. */
+  advice?: string;
 }
 
 const ADVICE: Record<Refusal['status'], string> = {
@@ -29,6 +31,7 @@ export class Refused extends Error implements Refusal {
   declare readonly runId: string;
   declare readonly callId: string;
   declare readonly actionId?: string;
+  declare readonly advice?: string;
 
   constructor(refusal: Refusal, options?: ErrorOptions) {
     super(`${refusal.tool} is ${refusal.status} (${refusal.code}): ${refusal.reason}`, options);
@@ -37,8 +40,8 @@ export class Refused extends Error implements Refusal {
 
   /** What a model is given in place of the tool's result. */
   forModel(): JsonObject {
-    const { status, code, reason, actionId } = this;
-    return { palinode: status, code, reason, ...(actionId && { actionId }), advice: ADVICE[status] };
+    const { status, code, reason, actionId, advice = ADVICE[status] } = this;
+    return { palinode: status, code, reason, ...(actionId && { actionId }), advice };
   }
 }
 

@@ -193,4 +193,13 @@ describe.each(Object.entries(DRIVERS))('%s', (name, drive) => {
     expect(JSON.parse((await play([[call('a', 'post')]], { execute: ['post'] })).a)).toEqual({ id: 'p1' });
     expect([effects.length, crm.effects('post').length]).toEqual([0, 1]);
   });
+
+  it('never advises repeating a call that Palinode may have executed', async () => {
+    const { play, line } = await setUp({ retries: 0 });
+    line.tamper = DOWN;
+    expect(JSON.parse((await play([[call('a', 'post')]], { execute: ['post'] })).a)).toMatchObject({
+      palinode: 'pending',
+      advice: expect.stringContaining('Do not repeat'),
+    });
+  });
 });

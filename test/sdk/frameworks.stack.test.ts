@@ -10,6 +10,7 @@ import { useStack } from '../stack/index.ts';
 import {
   adkTools,
   aiModel,
+  DRIVERS,
   Input,
   openaiModel,
   openaiTools,
@@ -85,6 +86,18 @@ describe('agents within agents', () => {
 });
 
 describe('particular to one framework', () => {
+  it.each(['Google ADK', 'Vercel AI SDK'])(
+    "never records an MCP tool's error as a success in %s",
+    async (name) => {
+      const { palinode, fleet } = await openOffice(stack);
+      const note = ({ text }) => ({ isError: true, content: [{ type: 'text', text }] });
+      const turns = [[call('a', 'note', 'No such page.')], [call('b', 'note', 'Request timed out')]];
+      const told = await palinode.run({ id: 'r' }, () => DRIVERS[name]({ note }, turns, { palinode }));
+      expect(told.a).toContain('No such page.');
+      expect(await ledgerOf(fleet, 'r')).toEqual({ a: { state: 'failed' }, b: { state: 'unknown' } });
+    },
+  );
+
   it('keeps apart two ADK users whose sessions have the same id', async () => {
     const { palinode, fleet } = await openOffice(stack);
     const { tools, effects } = countingTools();

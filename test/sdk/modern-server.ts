@@ -24,6 +24,7 @@ export function registerOffice(server: McpServer): void {
   server.registerTool('wire', { inputSchema }, ({ text }) => say(`wired ${text}`));
   server.registerTool('note', { inputSchema }, async ({ text }, { mcpReq }) => {
     if (text === 'crash') process.exit(7);
+    if (text.startsWith('throw ')) throw new Error(text);
     if (text === 'hang') await new Promise(() => {});
     const progressToken = mcpReq._meta?.progressToken;
     if (progressToken !== undefined)

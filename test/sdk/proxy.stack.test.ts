@@ -191,6 +191,13 @@ describe('when things go wrong', () => {
     await fleet.waitForStates('r', ['unknown']);
   });
 
+  it("a tool's error is a failure, unless it tells of a lost reply", async () => {
+    const fleet = await stack.fleet(OFFICE);
+    const { call } = await connectThrough(await envOf(fleet), ['--', ...MODERN]);
+    for (const text of ['throw no such page', 'throw read ETIMEDOUT']) await call('note', { text });
+    await fleet.waitForStates('r', ['failed', 'unknown']);
+  });
+
   it('with Palinode down, calls are refused, and in shadow mode they are not', async () => {
     const env = {
       PALINODE_URL: `http://127.0.0.1:${(await freePorts(['none'])).none}`,
