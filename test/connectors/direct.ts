@@ -7,7 +7,7 @@ import { listen, sendJson } from '../../scripts/stack/loopback.ts';
 
 export type Direct = Awaited<ReturnType<typeof open>>;
 
-export async function open({ type, ...settings }, secrets = {}, fleet = 'shop') {
+export async function open({ type, sandbox = false, ...settings }, secrets = {}, fleet = 'shop') {
   // Loopback addresses are accepted only under the emulator. A unit test never connects to this one.
   if (!process.env.FIRESTORE_EMULATOR_HOST) vi.stubEnv('FIRESTORE_EMULATOR_HOST', 'unused.invalid');
   const secret = async (name) =>
@@ -15,6 +15,7 @@ export async function open({ type, ...settings }, secrets = {}, fleet = 'shop') 
   const connector = await CATALOG[type].open(CATALOG[type].settings.parse(settings), {
     fleet,
     name: type,
+    sandbox,
     secret,
   });
 

@@ -12,6 +12,9 @@ beforeAll(async () => {
     mcp.registerTool('routed', { inputSchema: routed }, ({ region }) => text(`${region} ${++routedRuns}`));
     mcp.registerTool('misreports', { outputSchema: z.object({ id: z.number() }) }, () => text('Done.'));
     mcp.registerTool('counted', { inputSchema: z.object({ count: z.int() }) }, () => text('Done.'));
+    mcp.registerTool('rambles', { inputSchema: z.object({ length: z.int() }) }, ({ length }) =>
+      text('x'.repeat(length)),
+    );
     mcp.registerTool('breaks', {}, () => Promise.reject(new Error('The bank did not answer.')));
     mcp.registerTool('say', { inputSchema }, ({ reply }) => ({ content: [], ...reply }));
   });
@@ -37,6 +40,15 @@ it.each(['failed', 'unknown'])('takes isError for %s where the operator says so'
   expect(await call('say', { reply: { ...text('No stock.'), isError: true } })).toEqual({
     kind: toolErrors,
     error: expect.stringContaining('No stock.'),
+  });
+});
+
+it('takes a reply of nearly 8 MB, and does not know the outcome of a longer one', async () => {
+  const { call, must } = await open(server.settings, server.secrets);
+  expect(await must('rambles', { length: 8_380_000 })).toHaveLength(8_380_000);
+  expect(await call('rambles', { length: 8_390_000 })).toEqual({
+    kind: 'unknown',
+    error: 'The reply was over 8 MB.',
   });
 });
 

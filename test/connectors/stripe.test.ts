@@ -22,6 +22,14 @@ const charged = async (more = {}) => ({
 });
 const money = async (payment) => (await stripe.must('money_of', payment)).money;
 
+it.each(['sk_live_1', 'rk_live_1'])('refuses to be a sandbox with the key %s', async (STRIPE_KEY) => {
+  await expect(open({ ...fake.settings, sandbox: true }, { STRIPE_KEY })).rejects.toThrow(
+    'STRIPE_KEY is a live key',
+  );
+  const sandbox = await open({ ...fake.settings, sandbox: true }, fake.secrets);
+  expect((await sandbox.must('charge', CHARGE)).status).toBe('succeeded');
+});
+
 describe('a charge', () => {
   it('is made once for one key, of any length, and keeps the client secret out of its result', async () => {
     const once = { idempotencyKey: 'k'.repeat(300) };

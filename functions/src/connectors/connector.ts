@@ -45,6 +45,8 @@ export interface ConnectorHome {
   fleet: string;
   /** The connector's name in the configuration. */
   name: string;
+  /** The operator says that nothing real is behind it. */
+  sandbox: boolean;
   secret(name: string): Promise<string>;
 }
 

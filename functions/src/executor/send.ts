@@ -93,11 +93,16 @@ function closeClient(line: Line): void {
 }
 
 async function sendOnce(fleet: string, connector: ConnectorSetup, line: Line, call: Call): Promise<Outcome> {
-  const { name, type, settings } = connector;
+  const { name, type, settings, sandbox } = connector;
   // A client is opened afresh now and then, so that a rotated secret takes hold.
   if (!line.client || Date.now() - line.openedAt > 10 * MINUTE) {
     closeClient(line);
-    line.client = type.open(settings, { fleet, name, secret: (secret) => readSecret(fleet, secret) });
+    line.client = type.open(settings, {
+      fleet,
+      name,
+      sandbox,
+      secret: (secret) => readSecret(fleet, secret),
+    });
     line.openedAt = Date.now();
   }
   let client: Connector;

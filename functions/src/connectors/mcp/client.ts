@@ -12,6 +12,7 @@ import {
   type Tool,
 } from '@modelcontextprotocol/client';
 import type { Json } from '../../protocol/json.ts';
+import { LIMITS } from '../../protocol/limits.ts';
 import { retryAfterMs } from '../../protocol/retry-after.ts';
 import { type Connector, type ConnectorHome, rateLimited } from '../connector.ts';
 import { conflict, connectorOf, Ended, fail, fetchWithin, type Mishap, type ToolCall } from '../tools.ts';
@@ -38,13 +39,14 @@ export async function openMcp(
   async function callTool(call: ToolCall): Promise<Json> {
     // The client's errors leave out the headers.
     let limitedMs = 0;
+    const overflow = new AbortController();
     const transport = new StreamableHTTPClientTransport(new URL(url), {
       requestInit: { redirect: 'manual', headers: token ? { authorization: `Bearer ${token}` } : {} },
       async fetch(input, init) {
         const response = await fetchWithin(call)(input, init);
         if (response.status === 429)
           limitedMs = retryAfterMs(response.headers.get('retry-after'), Date.now());
-        return response;
+        return new Response(response.body?.pipeThrough(atMost(LIMITS.requestBytes, overflow)), response);
       },
     });
     const client = new Client(
@@ -52,7 +54,10 @@ export async function openMcp(
       // Answering a request for input would send the call again.
       { versionNegotiation: { mode: 'auto' }, inputRequired: { autoFulfill: false } },
     );
-    const within = { signal: call.signal, timeout: Math.max(1, call.deadline - Date.now()) };
+    const within = {
+      signal: AbortSignal.any([call.signal, overflow.signal]),
+      timeout: Math.max(1, call.deadline - Date.now()),
+    };
     const { tool: name, args, actionId, idempotencyKey, expected } = call;
     const _meta = {
       'palinode/actionId': actionId,
@@ -68,6 +73,7 @@ export async function openMcp(
         fail("A read by the action's id must answer with an object, or with null.");
       return result;
     } catch (error) {
+      if (overflow.signal.aborted) throw new Ended({ kind: 'unknown', error: 'The reply was over 8 MB.' });
       if (error instanceof SdkHttpError && error.status === 429)
         throw new Ended(rateLimited('The MCP server answered 429.', limitedMs));
       throw error;
@@ -95,6 +101,19 @@ export async function openMcp(
   }
 
   return connectorOf({ name: 'The MCP server', tools: callTool, interpret, secrets: [token] });
+}
+
+/** Ends the call too, since the client would wait for a broken event stream to resume. */
+function atMost(bytes: number, overflow: AbortController): TransformStream<Uint8Array, Uint8Array> {
+  let room = bytes;
+  return new TransformStream({
+    transform(chunk, stream) {
+      room -= chunk.length;
+      if (room >= 0) return stream.enqueue(chunk);
+      overflow.abort();
+      stream.error(overflow.signal.reason);
+    },
+  });
 }
 
 /** The server wants some arguments repeated as headers, and has not run the tool. */

@@ -1,6 +1,7 @@
 import Stripe from 'stripe';
 import { z } from 'zod';
 import { derivedId } from '../../platform/digest.ts';
+import { PalinodeError } from '../../protocol/errors.ts';
 import type { Json } from '../../protocol/json.ts';
 import { retryAfterMs } from '../../protocol/retry-after.ts';
 import { type Connector, type ConnectorHome, rateLimited } from '../connector.ts';
@@ -24,6 +25,8 @@ const Payment = z.object({ paymentIntent: PaymentId });
 
 export async function openStripe({ keySecret, url }: Settings, home: ConnectorHome): Promise<Connector> {
   const key = await home.secret(keySecret);
+  if (home.sandbox && /^\s*[rs]k_live_/.test(key))
+    throw new PalinodeError('misconfigured', `It is marked as a sandbox, but ${keySecret} is a live key.`);
   const { hostname: host, port, protocol } = new URL(url);
   // Its default HTTP client resends after a reset connection even with retries off. The fetch one does not.
   const api = (call: ToolCall): Stripe =>
