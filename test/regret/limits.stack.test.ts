@@ -1,6 +1,6 @@
-// Regret runs in this process here, so that its limits can be lowered. `npm run bench -- longest` meets the real ones.
+// Regret runs in this process here, so that its limits can be lowered. `npm run bench -- widest` meets the real ones.
 import { expect, it, onTestFinished } from 'vitest';
-import { LIMITS } from '../../functions/src/protocol/limits.ts';
+import { HOUR, LIMITS } from '../../functions/src/protocol/limits.ts';
 import { currentSetup } from '../../functions/src/registry/configs.ts';
 import { dryRun } from '../../functions/src/regret/dry-run.ts';
 import { reverse } from '../../functions/src/regret/reverse.ts';
@@ -88,4 +88,39 @@ it('refuses a dry run that would be too large to send', async () => {
   expect((await preview(scope)).steps).toHaveLength(1);
   await act('book', { what: 'x'.repeat(2000) });
   await expect(preview(scope)).rejects.toMatchObject({ code: 'too_large' });
+});
+
+it('verifies runs up to the limit of entries, and refuses one more', async () => {
+  const { act, preview } = await shopWithin({ entriesPerReversal: 4 });
+  const scope = { kind: 'agent', agent: 'clerk', since: 0 };
+  for (const runId of ['a', 'b']) await act('book', { what: 'room' }, { runId });
+  expect((await preview(scope)).steps).toHaveLength(2);
+  await act('book', {}, { runId: 'b' });
+  await expect(preview(scope)).rejects.toThrow('limit of 4 entries');
+});
+
+it('gives up a turn, and in the end tells a person, where a scope never stands still', async () => {
+  const { fleet, clerk, docs, carryOut } = await shopWithin({});
+  const { actionId } = await clerk.intercept({ runId: 'r', tool: 'book', args: { what: 'room' } });
+  await docs('actions').doc(actionId).update({ lastSeq: 1e6 });
+  const { reversalId } = await fleet.post('undo', { runId: 'r' });
+  await docs('reversals')
+    .doc(reversalId)
+    .update({ createdAt: Date.now() - 2 * HOUR });
+  expect(await carryOut(reversalId)).toMatchObject({ status: 'running', worker: null, stepCount: null });
+  expect((await fleet.get('incidents')).incidents).toMatchObject([{ kind: 'stuck' }]);
+});
+
+it('tells a person of a reversal whose workers have died for an hour with no plan made', async () => {
+  const { fleet, act, docs, carryOut } = await shopWithin({});
+  await act('book', { what: 'room' });
+  const { reversalId } = await fleet.post('undo', { runId: 'r' });
+  const died = {
+    status: 'running',
+    worker: { invocation: 'dead', until: 0 },
+    createdAt: Date.now() - 2 * HOUR,
+  };
+  await docs('reversals').doc(reversalId).update(died);
+  await carryOut(reversalId);
+  expect((await fleet.get('incidents')).incidents).toMatchObject([{ kind: 'stuck' }]);
 });

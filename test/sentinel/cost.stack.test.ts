@@ -1,7 +1,11 @@
 import { describe, expect, it } from 'vitest';
 import { change } from '../../functions/src/ledger/change.ts';
 import { recordContext } from '../../functions/src/ledger/context.ts';
-import type { Entry } from '../../functions/src/protocol/entry.ts';
+import { entryRef } from '../../functions/src/ledger/documents.ts';
+import { parseEntry } from '../../functions/src/ledger/entries.ts';
+import { readAll } from '../../functions/src/platform/firestore.ts';
+import type { Entry, StoredEntry } from '../../functions/src/protocol/entry.ts';
+import { noteDelivered } from '../../functions/src/sentinel/pages.ts';
 import { onEntry } from '../../functions/src/sentinel/watch.ts';
 import { documentsRead, openDesk } from './desk.ts';
 import { email, mail, note, refund, wire } from './office.ts';
@@ -40,6 +44,26 @@ describe('cost', () => {
     expect(short).toBeGreaterThan(0);
     expect(await costAt(10_000)).toBe(short);
   }, 120_000);
+
+  it('scores the entries of one commit in one pass, and reads none that its triggers brought', async () => {
+    const desk = await openDesk();
+    await desk.history((dollars) => refund('ann', dollars));
+    const costOf = async (runId: string, score: (stored: StoredEntry[]) => Promise<unknown>) => {
+      await desk.carryOut(runId, refund('ann', 400));
+      const stored = await readAll([1, 2].map((seq) => entryRef(desk.run(runId), seq)));
+      return documentsRead(() => score(stored as StoredEntry[]));
+    };
+    const asked = await costOf('asked', () => desk.watch('asked'));
+    const triggered = await costOf('triggered', (stored) =>
+      Promise.all(
+        stored.map((one) => {
+          noteDelivered(parseEntry(one), one);
+          return onEntry(parseEntry(one));
+        }),
+      ),
+    );
+    expect(triggered).toBe(asked - 2);
+  });
 
   it('reads nothing for entries that cannot change a score, and writes no entry for an ordinary run', async () => {
     const desk = await openDesk();

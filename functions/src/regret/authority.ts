@@ -7,7 +7,7 @@ import type { Action, UndoProgress } from '../protocol/action.ts';
 import type { Setup } from '../registry/setup.ts';
 import type { Undoable } from './assess.ts';
 
-export type Authority =
+type Authority =
   | { kind: 'granted' }
   | { kind: 'ask'; question: Question }
   | { kind: 'asked' }

@@ -18,7 +18,7 @@ export function brakesRef(fleet: string): Ref<{ reserved: Reservation[] }> {
   return document(fleet, 'state', 'brakes');
 }
 
-export function sizeOf(plan: readonly Action[], at: number): Reservation {
+function sizeOf(plan: readonly Action[], at: number): Reservation {
   const undone = plan.filter(
     ({ undoable, state }) => undoable && (state === 'executed' || isInFlight(state)),
   );
@@ -30,7 +30,7 @@ export function sizeOf(plan: readonly Action[], at: number): Reservation {
 }
 
 /** Which cap these reservations would pass together, if any. */
-export function passedCap(reserved: readonly Reservation[], caps: Config['regret']): string | undefined {
+function passedCap(reserved: readonly Reservation[], caps: Config['regret']): string | undefined {
   const total = (size: (one: Reservation) => number): number =>
     reserved.reduce((sum, one) => sum + size(one), 0);
   if (total(({ runs }) => runs) > caps.maxRunsPerHour) return `${caps.maxRunsPerHour} runs`;

@@ -123,10 +123,10 @@ export async function finish(
   );
 }
 
-function reportIfStuck(
+export function reportIfStuck(
   draft: Draft,
   { id, createdAt }: Reversal,
-  { interrupted, refused, note }: Ending,
+  { interrupted, refused, note }: Partial<Ending>,
 ): void {
   if (!refused && !(interrupted && draft.now > createdAt + HOUR)) return;
   const what = refused ? `was refused. ${note}` : "keeps being interrupted. The function's log says why.";

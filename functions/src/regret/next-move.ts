@@ -4,7 +4,7 @@ import type { Check } from '../protocol/words.ts';
 import type { Assessment } from './assess.ts';
 
 /** All that bears on one call of an undo. */
-export interface Situation extends Pick<UndoProgress, 'intent' | 'acceptedAt'> {
+interface Situation extends Pick<UndoProgress, 'intent' | 'acceptedAt'> {
   /** Absent where the look failed. */
   found?: Assessment;
   /** A read can show that the call has landed. */

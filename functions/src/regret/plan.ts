@@ -3,7 +3,7 @@ import type { Edge } from '../protocol/reversal.ts';
 import { hadNoEffect } from '../protocol/states.ts';
 import { edgesOf, inOrder, type Node } from './graph.ts';
 
-export interface PlanStep<T> {
+interface PlanStep<T> {
   action: T;
   /** The steps that come first, and why. All of them are earlier in the plan. */
   after: { id: string; kind: Edge['kind'] | 'sequence' }[];

@@ -27,7 +27,7 @@ export function progressOf(action: Action, reversalId: string, now: number): Und
 export const undoneState = ({ tier }: Pick<Action, 'tier'>): State =>
   tier === 'T0' ? 'reversed' : 'compensated';
 
-export interface UndoEnding {
+interface UndoEnding {
   state: State;
   undo: UndoProgress;
   /** Who was affected, for a disclosure. */

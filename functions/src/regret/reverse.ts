@@ -11,7 +11,7 @@ import { MINUTE, SECOND } from '../protocol/limits.ts';
 import type { Reversal } from '../protocol/reversal.ts';
 import { currentSetup } from '../registry/configs.ts';
 import { brakesRef, reserve } from './brakes.ts';
-import { type Ending, endingOf, finish, pausedBy } from './finish.ts';
+import { type Ending, endingOf, finish, pausedBy, reportIfStuck } from './finish.ts';
 import { inOrder } from './graph.ts';
 import { reportLatecomers } from './latecomers.ts';
 import { Lease, LeaseLost } from './lease.ts';
@@ -20,11 +20,12 @@ import { type Gathered, gatherScope } from './scope.ts';
 import { walk } from './steps.ts';
 import { stopRuns } from './stop.ts';
 import { changeReversal, isStep, membersDigest, storePlan } from './store.ts';
-import { Halted, type Work } from './work.ts';
+import { Halted, Moved, type Work } from './work.ts';
 
 /** Well inside the function's timeout, so that the steps under way can end. */
 const TURN = 4 * MINUTE;
 const MOST_PASSES = 4;
+const MOST_READINGS = 5;
 
 /**
  * Takes a reversal as far as it can go now. Any number of invocations may try at once: one works, and the
@@ -58,10 +59,14 @@ export async function reverse(fleet: string, id: string, turnMs: number = TURN):
 }
 
 function claim(fleet: string, id: string, invocation: string, leaseMs: number): Promise<Reversal> {
-  return changeReversal(fleet, id, ({ status, stepCount, worker, again }, { now }) => {
+  return changeReversal(fleet, id, (reversal, draft) => {
+    const { status, stepCount, worker, again } = reversal;
+    const { now } = draft;
     const calledOff = status !== 'queued' && status !== 'running' && stepCount === null;
     if (status === 'paused' || calledOff || worker?.invocation === invocation) return undefined;
     if (worker && worker.until > now) return again ? undefined : { again: true };
+    // A worker that dies as it plans, every time, never gets to say so.
+    if (worker && stepCount === null) reportIfStuck(draft, reversal, { interrupted: true });
     return {
       status: 'running',
       worker: { invocation, until: now + leaseMs },
@@ -139,7 +144,9 @@ async function makePlan({ setup, reversal, invocation }: Work): Promise<Replay |
   const { fleet } = setup;
   let gathered: Gathered;
   let actions: Action[] | undefined;
+  let readings = 0;
   do {
+    if (++readings > MOST_READINGS) throw new Moved('The scope changed each time that it was read.');
     gathered = await gatherScope(fleet, reversal.scope, reversal.include);
     if (reversal.boundTo !== null && reversal.boundTo !== membersDigest(gathered.actions)) {
       return {

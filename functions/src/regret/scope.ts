@@ -5,6 +5,7 @@ import { readAll } from '../platform/firestore.ts';
 import type { Action } from '../protocol/action.ts';
 import { PalinodeError } from '../protocol/errors.ts';
 import { LIMITS } from '../protocol/limits.ts';
+import type { Run } from '../protocol/records.ts';
 import type { Edge, Scope } from '../protocol/reversal.ts';
 import { flaggableKeys } from '../sentinel/facts.ts';
 import { edgesOf, withDescendants } from './graph.ts';
@@ -79,6 +80,7 @@ class Search {
   readonly #sieves = new Map<string, Sieve>();
   /** Actions that name a cause in scope and in another run. */
   readonly #followers = new Set<string>();
+  #entries = 0;
   /** Short runs are kept whole while this lasts, which spares them a second reading. */
   #room = LIMITS.actionsPerReversal / 10;
 
@@ -127,8 +129,8 @@ class Search {
       // A later reading ends where the first did, so a run that keeps growing cannot keep it going.
       const first = found.marks.get(runId);
       sieve.restart();
-      const verdict = await replayRun({ fleet: this.#fleet, runId }, (entry, { actionCount }) => {
-        keepAll ??= this.#admit(runId, actionCount);
+      const verdict = await replayRun({ fleet: this.#fleet, runId }, (entry, head) => {
+        keepAll ??= this.#admit(runId, head);
         if (entry.seq <= (first?.seq ?? entry.seq)) sieve.take(entry, keepAll);
       });
       if (first && verdict.mark) continue;
@@ -138,8 +140,10 @@ class Search {
     } while (sieve.again);
   }
 
-  /** Returns whether there is room to keep all of this run. */
-  #admit(runId: string, actionCount: number): boolean {
+  /** Refuses by a run's head, before much of it is read. Returns whether there is room to keep all of it. */
+  #admit(runId: string, { actionCount, seq }: Run): boolean {
+    if (!this.found.marks.has(runId)) this.#entries += seq;
+    refuseIfOver(this.#entries, 'entries');
     if (takesWhole(this.#scope, runId)) refuseIfOver(actionCount, 'actions');
     if (actionCount > this.#room) return false;
     this.#room -= actionCount;

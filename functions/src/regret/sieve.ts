@@ -11,8 +11,8 @@ export function pastLimit(limit: string): PalinodeError {
   return new PalinodeError('too_large', `The scope is over the limit of ${limit}. ${advice}`);
 }
 
-export function refuseIfOver(count: number, what: 'actions' | 'runs'): void {
-  const most = what === 'actions' ? LIMITS.actionsPerReversal : LIMITS.runsPerReversal;
+export function refuseIfOver(count: number, what: 'actions' | 'runs' | 'entries'): void {
+  const most = LIMITS[`${what}PerReversal`];
   if (count > most) throw pastLimit(`${most} ${what} in one reversal`);
 }
 

@@ -13,7 +13,7 @@ import { isInFlight, isWaiting } from '../protocol/states.ts';
 import type { Gathered } from './scope.ts';
 
 /** What a scope freezes in a run: all of it, some parties, or nothing. */
-export function frozenBy(scope: Scope, runId: string): { partyKeys?: string[] } | undefined {
+function frozenBy(scope: Scope, runId: string): { partyKeys?: string[] } | undefined {
   if (scope.kind === 'party') return { partyKeys: [scope.partyKey] };
   if (scope.kind === 'run') return scope.runId === runId ? { partyKeys: scope.partyKeys } : undefined;
   return scope.kind === 'agent' ? {} : undefined;
@@ -58,7 +58,8 @@ export async function stopRuns(
           reads: some.map((action) => ref(fleet, 'actions', action.id)),
           apply: (draft) =>
             some.map((action) => {
-              if (draft.get(ref(fleet, 'actions', action.id))?.lastSeq !== action.lastSeq) return undefined;
+              const { lastSeq = 0 } = draft.get(ref(fleet, 'actions', action.id)) ?? {};
+              if (lastSeq > action.lastSeq) return undefined;
               if (isWaiting(action.state))
                 return cancel(draft, action, {
                   by: REGRET,

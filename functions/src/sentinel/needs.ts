@@ -39,15 +39,17 @@ export function needsOf(facts: readonly Fact[], state: RunState): Needs {
 /** The acquaintances for which it matters whether their witnesses still stand. `history` holds what `needsOf` named. */
 export function reliedOn(facts: readonly Fact[], history: History, runId: string): string[] {
   const learned = learnedIn(facts);
-  const asksWhoIsNew = ({ deed, held }: Decided): boolean =>
+  const asksWhoIsNew = ({ deed, held }: Decided, at: number): boolean =>
     held ||
     deed.shadow ||
     deed.payeeKey !== undefined ||
     // A new sample can push out an old one, and so change the habit.
-    learned.length > 0 ||
+    learnedIn(facts.slice(0, at)).length > 0 ||
     seldomMeetsAnyoneNew(history.samplesBefore(habitId(deed.agent, deed.tool), runId, deed.createdAt));
   const ids = [
-    ...examinedIn(facts).flatMap((fact) => (asksWhoIsNew(fact) ? comparedWith(fact.deed) : [])),
+    ...examinedIn(facts).flatMap((fact) =>
+      asksWhoIsNew(fact, facts.indexOf(fact)) ? comparedWith(fact.deed) : [],
+    ),
     ...learned.flatMap((deed) => (deed.payeeKey ? comparedWith(deed) : [])),
     ...learned.flatMap(acquaintancesOf).filter((id) => !history.witnessedBy(id, runId)),
   ];

@@ -26,7 +26,7 @@ export interface Scene extends Stance {
 }
 
 /** What the configuration tells Sentinel. */
-export interface Stance {
+interface Stance {
   flagReachDays: number;
   /** A result is a record only if the operator has described its tool, and not as `untrusted`. */
   trusts(tool: string | undefined): boolean;

@@ -8,7 +8,6 @@ import type { Origin } from './mentions.ts';
 const WEIGHTS = { flagged: 1.2, counterparty: 0.6, integrity: 0.6, amount: 0.5, irreversible: 0.5 };
 /** A newcomer whom the operator's own records name is half expected: with one weak oddity, it makes no alarm. */
 const RECORDED_NEWCOMER = 0.4;
-export type SignalName = keyof typeof WEIGHTS;
 
 export type Oddity =
   | { name: 'flagged'; flaggedAt: number }

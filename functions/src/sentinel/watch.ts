@@ -20,8 +20,8 @@ import { mentionsRef, putWatch, stageHistory, stateOf, type Watch, watchRef } fr
 
 const REVIEWS_AT_ONCE = 8;
 
-/** For each run being watched in this instance: that pass, and the one that all later callers share. */
-const passes = new Map<string, { current: Promise<void>; next?: Promise<void> }>();
+/** For each run being watched in this instance: that pass, and the one that later callers share, with the last entry that they want. */
+const passes = new Map<string, { current: Promise<void>; next?: Promise<void>; wanted: number }>();
 
 /** How far each run is known to have been judged. That only ever grows, so an older figure is still true. */
 const judged = new LRUCache<string, number>({ max: 10_000 });
@@ -34,7 +34,7 @@ export async function onEntry(entry: Entry): Promise<void> {
   if (!isPressing(entry) && !(entry.kind === 'reversal_ended' && (await isStillHistory(run)))) return;
   await span('sentinel', { follows: entry.trace, attributes: { fleet: run.fleet } }, () => {
     measureLag('sentinel', run.fleet, entry.at);
-    return watchRun(run);
+    return watchThrough(run, entry.seq);
   });
 }
 
@@ -46,19 +46,26 @@ async function isStillHistory(run: RunKey): Promise<boolean> {
 
 /** When this resolves, every entry that existed when it was called has been scored and acted on. */
 export function watchRun(run: RunKey, now?: number): Promise<void> {
-  if (run.runId === FLEET_RUN) return Promise.resolve();
+  return run.runId === FLEET_RUN ? Promise.resolve() : watchThrough(run, Number.POSITIVE_INFINITY, now);
+}
+
+function watchThrough(run: RunKey, seq: number, now?: number): Promise<void> {
   const key = keyOf(run);
   const start = (): Promise<void> => {
     const current = catchUp({ fleet: run.fleet, runId: run.runId }, { now, alarms: true }).finally(() => {
       if (!passes.get(key)?.next) passes.delete(key);
     });
-    passes.set(key, { current });
+    passes.set(key, { current, wanted: 0 });
     return current;
   };
   const pass = passes.get(key);
   if (!pass) return start();
   // The pass under way may have read the head before the caller's entry was written.
-  pass.next ??= pass.current.then(start, start);
+  pass.wanted = Math.max(pass.wanted, seq);
+  pass.next ??= pass.current.then(
+    () => (pass.wanted > (judged.get(key) ?? 0) ? start() : void passes.delete(key)),
+    start,
+  );
   return pass.next;
 }
 

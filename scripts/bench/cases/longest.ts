@@ -1,36 +1,106 @@
+import { change } from '../../../functions/src/ledger/change.ts';
+import { ref } from '../../../functions/src/ledger/documents.ts';
+import type { Draft } from '../../../functions/src/ledger/draft.ts';
+import { laneOf, randomId, shardOf } from '../../../functions/src/platform/digest.ts';
+import { read } from '../../../functions/src/platform/firestore.ts';
+import type { Action } from '../../../functions/src/protocol/action.ts';
 import type { Verification } from '../../../functions/src/protocol/entry.ts';
 import { LIMITS, MINUTE } from '../../../functions/src/protocol/limits.ts';
-import { writeLongRun } from '../../scale/long-run.ts';
+import type { DryRun, Reversal } from '../../../functions/src/protocol/reversal.ts';
 import { waitFor } from '../../stack/wait.ts';
-import type { Case } from '../bench.ts';
-import { callOf, fill, openBusiness } from '../business.ts';
+import type { Bench, Case } from '../bench.ts';
+import { callOf, openBusiness, repeat } from '../business.ts';
 import { insist } from '../figures.ts';
+import { post } from '../served-function.ts';
 import { memoryOf, SMALL_HEAP } from './memory.ts';
 
-const ACTIONS = 5000;
+const AT_ONCE = 400;
 
-/** Memory with a run at its limit of entries: 5,000 actions, and context for the rest. */
+/** Memory with a run at its limit of entries, each of them an action. */
 export const longest: Case = async (bench) => {
-  const stack = await bench.project(['regret']);
-  const business = await openBusiness(bench, stack);
-  const { fleet, agent, far } = business;
-  await fill(business, 'long', ACTIONS - 1);
-  const { actionId } = await agent.execute(callOf('long'));
-  Object.assign(process.env, stack.env);
-  await writeLongRun({ fleet: fleet.name, runId: 'long' }, LIMITS.entriesPerRun - 2 * ACTIONS, 20);
+  const { fleet, far, model, api, regret, preview, undo } = await prepare(bench);
+  const run = { fleet: fleet.name, runId: 'long' };
+  const actionId = await change(run, { apply: (draft) => copyAction(draft, model) });
+  // Regret reads no document of an action that is out of its scope.
+  for (let left = LIMITS.entriesPerRun - 1; left > 0; left -= AT_ONCE) {
+    const length = Math.min(AT_ONCE, left);
+    await change(run, { apply: (draft) => Array.from({ length }, () => copyEntry(draft, model)) });
+  }
 
+  insist((await undo({ runId: 'long' })).status, 'needs_attention', 'The reversal of the whole run');
+  const headers = { authorization: `Bearer ${fleet.operatorKey}` };
+  const [plan, { intact, length }] = await Promise.all([
+    preview({ actionId }),
+    fetch(`${api.url}/runs/long/verify`, { headers }).then((reply) => reply.json() as Promise<Verification>),
+    undo({ actionId }),
+  ]);
+  insist(intact && length >= LIMITS.entriesPerRun, true, 'Whether all of the run verifies');
+  insist(plan.steps.length, 1, 'The number of steps in the dry run');
+  insist(far.calls('unbook').length, 1, 'The number of undos');
+  return Promise.all([
+    memoryOf('api, verifying 100,000 actions beside a dry run of one', api),
+    memoryOf('regret, undoing one of them', regret),
+  ]);
+};
+
+/** Memory with a reversal at both of its limits. */
+export const widest: Case = async (bench) => {
+  const { fleet, far, model, api, regret, preview, undo } = await prepare(bench);
+  const { actionsPerReversal, runsPerReversal } = LIMITS;
+  const scope = { agent: 'clerk', since: model.createdAt + 1 };
+  const length = actionsPerReversal / runsPerReversal;
+  await repeat(runsPerReversal, (n) =>
+    change(
+      { fleet: fleet.name, runId: `run-${n}` },
+      { apply: (draft) => Array.from({ length }, () => copyAction(draft, model)) },
+    ),
+  );
+
+  insist((await preview(scope)).steps.length, actionsPerReversal, 'The number of steps in the dry run');
+  insist((await undo(scope)).status, 'done', 'The reversal');
+  insist(far.calls('unbook').length, actionsPerReversal, 'The number of undos');
+  return Promise.all([
+    memoryOf('api, a dry run of 10,000 actions in 2,000 runs', api),
+    memoryOf('regret, undoing them', regret),
+  ]);
+};
+
+async function prepare(bench: Bench) {
+  const stack = await bench.project(['regret']);
+  const { fleet, agent, far } = await openBusiness(bench, stack);
+  const { actionId } = await agent.execute(callOf('model'));
+  Object.assign(process.env, stack.env);
+  const model = (await read(ref(fleet.name, 'actions', actionId))) as Action;
   const [api, regret] = await Promise.all([
     bench.serve(stack, 'api', SMALL_HEAP),
     bench.serve(stack, 'regret', SMALL_HEAP),
   ]);
-  const headers = { authorization: `Bearer ${fleet.operatorKey}` };
-  const verifying = fetch(`${api.url}/runs/long/verify`, { headers }).then((reply) => reply.json());
-  await fleet.post('undo', { actionId });
-  await waitFor(() => far.effects('unbook').length === 1, { timeoutMs: 4 * MINUTE });
-  const { intact, length } = (await verifying) as Verification;
-  insist(intact && length >= LIMITS.entriesPerRun, true, 'Whether all of the run verifies');
-  return Promise.all([
-    memoryOf('api, verifying 100,000 entries', api),
-    memoryOf('regret, undoing in that run', regret),
-  ]);
-};
+  const preview = (scope: object): Promise<DryRun> =>
+    post({ url: `${api.url}/undo` }, fleet.operatorKey, { ...scope, dryRun: true });
+  const undo = async (scope: object): Promise<Reversal> => {
+    const { reversalId } = await fleet.post<{ reversalId: string }>('undo', scope);
+    const ended = async (): Promise<Reversal | undefined> => {
+      const reversal = await read(ref(fleet.name, 'reversals', reversalId));
+      return reversal?.finishedAt ? reversal : undefined;
+    };
+    return waitFor(ended, { timeoutMs: 10 * MINUTE });
+  };
+  return { fleet, far, model, api, regret, preview, undo };
+}
+
+/** An action like a real one that has run, told in one signed entry. */
+function copyEntry(draft: Draft, model: Action): Action {
+  const [id, seq] = [randomId(), draft.run.seq + 1];
+  const own = { id, callId: id, resourceKey: id, shard: shardOf(id), lane: laneOf(id) };
+  const place = { runId: draft.runId, seq, lastSeq: seq, order: model.order + seq, createdAt: draft.now };
+  const set = { ...model, ...own, ...place };
+  draft.append({ kind: 'decided', by: 'bench', actionId: id, set });
+  draft.changeRun({ actionCount: seq });
+  return set;
+}
+
+function copyAction(draft: Draft, model: Action): string {
+  const action = copyEntry(draft, model);
+  draft.create(ref(draft.fleet, 'actions', action.id), action);
+  return action.id;
+}
