@@ -11,6 +11,7 @@ const shared = {
   // Generous, because a test waits for conditions: only a failing one takes this long.
   testTimeout: 90_000,
   hookTimeout: 180_000,
+  expect: { poll: { timeout: 30_000 } },
   env: {
     METADATA_SERVER_DETECTION: 'none',
     // A developer's own keys and deployment must not change what a test does, or whom it calls.
