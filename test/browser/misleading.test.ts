@@ -111,6 +111,11 @@ it("changes an agent's mode, pauses it, and undoes its work since a time", async
   await page.getByText(/Since Jan 2, 2020/).waitFor();
   await button(page, 'Undo 1 action').click();
   await fleet.waitForStates('INV-1', ['executed', 'compensated', 'unrecoverable']);
+  await page.getByText(/The work of invoice. Since Jan 2, 2020/).waitFor();
+
+  await go(page, fleet, '/undo?runId=INV-1&until=2020-06-15');
+  await page.getByText(/Until Jun 1\d, 2020/).waitFor();
+  await page.getByText('There is nothing to undo').waitFor();
 });
 
 it('lifts a flag, and releases its run without undoing it', async () => {

@@ -20,7 +20,7 @@ export function RunLink({ runId, actionId }: { runId: string; actionId?: string 
 }
 
 export type UndoScope = Partial<
-  Record<keyof Pick<UndoRequest, 'runId' | 'actionId' | 'party' | 'agent' | 'since'>, string>
+  Record<keyof Pick<UndoRequest, 'runId' | 'actionId' | 'party' | 'agent' | 'since' | 'until'>, string>
 >;
 
 /** Every undo starts here, at its dry run. */

@@ -23,6 +23,18 @@ export function Moment({ at, children }: { at: number; children?: string }) {
   );
 }
 
+/** The bounds of an undo, as sentences. */
+export function Period({ since, until }: { since?: number; until?: number }) {
+  return Object.entries({ Since: since || undefined, Until: until }).map(
+    ([word, at]) =>
+      at !== undefined && (
+        <span key={word}>
+          {word} <Moment at={at} />.{' '}
+        </span>
+      ),
+  );
+}
+
 export function When({ at }: { at: number }) {
   return <Moment at={at}>{relative(at - useNow(20 * SECOND))}</Moment>;
 }

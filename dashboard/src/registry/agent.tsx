@@ -15,7 +15,7 @@ import { Grants, Tools } from './registry.tsx';
 const MEANINGS: Record<Mode, string> = {
   active: 'Its actions are decided by policy.',
   propose_only: 'Every action needs approval. An agent also drops to this when it reaches its budget.',
-  shadow: 'Its actions are recorded and scored, and never blocked, held or reversed.',
+  shadow: 'Calls that it makes itself are recorded and scored, and never blocked, held or reversed.',
 };
 const ON_ALARM = {
   reverse: 'The run is frozen and undone',

@@ -13,7 +13,7 @@ import { Callout, Card, Empty, Facts, Page } from '../parts/layout.tsx';
 import { pathTo, RunLink } from '../parts/links.tsx';
 import { Loaded } from '../parts/loaded.tsx';
 import { Pager, usePages } from '../parts/pager.tsx';
-import { When } from '../parts/time.tsx';
+import { Period, When } from '../parts/time.tsx';
 import { count, exposureOr, toolAndAmount, who } from '../parts/words.ts';
 import { UNSETTLED } from '../queues/waiting.ts';
 import { Disclosures } from './disclosures.tsx';
@@ -102,7 +102,7 @@ function Resume({ reversal: { id, status, pausedBy, stepCount, steps } }: { reve
 }
 
 function Progress({ reversal }: { reversal: ReversalView }) {
-  const { steps, stepCount, exposure, automatic, by, reason, createdAt } = reversal;
+  const { scope, steps, stepCount, exposure, automatic, by, reason, createdAt } = reversal;
   const ended = steps.filter(
     ({ state }) => isUndone(state) || hadNoEffect(state) || stayedDone(state),
   ).length;
@@ -130,7 +130,11 @@ function Progress({ reversal }: { reversal: ReversalView }) {
       )}
       <Facts
         of={{
-          Scope: <ScopeName scope={reversal.scope} />,
+          Scope: (
+            <>
+              <ScopeName scope={scope} />. {scope.kind !== 'action' && <Period {...scope} />}
+            </>
+          ),
           'Asked by': automatic ? `${who(by)}, automatically` : who(by),
           Reason: reason,
           When: <When at={createdAt} />,

@@ -9,30 +9,26 @@ import { Callout, Card, Empty, Page } from '../parts/layout.tsx';
 import { pathTo, runPath, type UndoScope } from '../parts/links.tsx';
 import { ChangeFault, Loaded } from '../parts/loaded.tsx';
 import { useQueryString } from '../parts/query.ts';
-import { Moment } from '../parts/time.tsx';
+import { Period } from '../parts/time.tsx';
 import { revealed } from '../parts/values.tsx';
 import { count, toolAndAmount } from '../parts/words.ts';
 import { isLoss, PlanFigures, PlanSteps } from './plan.tsx';
 
+const SCOPE = ['runId', 'actionId', 'party', 'agent', 'since', 'until'];
+
 export function Undo() {
   const search = useQueryString();
-  const [runId, actionId, party, agent, since] = ['runId', 'actionId', 'party', 'agent', 'since'].map(
-    (name) => search.get(name) ?? undefined,
-  );
-  const scope = { runId, actionId, party, agent, since };
+  const scope: UndoScope = Object.fromEntries([...search].filter(([name]) => SCOPE.includes(name)));
+  const { runId, actionId } = scope;
   const up: [string, string] = runId
     ? [runId, runPath(runId)]
     : actionId
       ? ['The action', pathTo('actions', actionId)]
       : ['Runs', '/runs'];
-  const from = TimeInput.safeParse(since).data;
+  const [since, until] = [scope.since, scope.until].map((time) => TimeInput.safeParse(time).data);
   const lead = (
     <>
-      {from !== undefined && (
-        <>
-          Since <Moment at={from} />.{' '}
-        </>
-      )}
+      <Period since={since} until={until} />
       This is a dry run. Nothing changes until you confirm.
     </>
   );
