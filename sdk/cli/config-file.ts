@@ -43,7 +43,17 @@ function grafted(text: string, addition: string): string {
   // Every scalar stays text, so that 007 is written back as 007.
   const [kept, added] = [text, addition].map((one) => parseDocument(one, { schema: 'failsafe' }));
   graft(kept?.contents, added?.contents);
-  return kept?.toString({ lineWidth: 0, flowCollectionPadding: false }) ?? '';
+  const lines = kept?.toString({ lineWidth: 0, flowCollectionPadding: false }).split('\n') ?? [];
+  // The library respaces every line, which would bury the addition in a diff.
+  const asWritten = new Map(text.split('\n').map((line) => [unspaced(line), line]));
+  const untouched = new Set(text.split('\n'));
+  return lines
+    .map((line) => (untouched.has(line) ? line : (asWritten.get(unspaced(line)) ?? line)))
+    .join('\n');
+}
+
+function unspaced(line: string): string {
+  return line.replace(/(?<=[[{]) +|(?<=\S) +(?=[\]}#])/g, '');
 }
 
 function graft(kept: unknown, added: unknown): void {
@@ -52,6 +62,9 @@ function graft(kept: unknown, added: unknown): void {
     kept.items.push(...added.items.filter((item) => !(isScalar(item) && had.includes(item.value))));
   }
   if (!isMap(kept) || !isMap(added)) return;
+  // A comment above a map's first key is parsed as the map's.
+  const [first] = added.items;
+  if (isScalar(first?.key)) first.key.commentBefore ??= added.commentBefore;
   for (const pair of added.items) {
     const there = kept.get(pair.key, true);
     if (!there) kept.add(pair);

@@ -9,6 +9,12 @@ it('keeps comments, digits, line endings and every value that is there', () => {
   expect(withAddition(lines('old'), GRANT).text).toBe(lines('old, new'));
 });
 
+it("changes no other line's spacing, and brings the addition's comments along", () => {
+  const text = 'agents:\n  a: { owner: o, tools: [x] }   # Ours.\ntools:\n  x: { tier: read }\n';
+  const tool = '  # CHECK\n  y:\n    tier: T3\n';
+  expect(withAddition(text, `tools:\n${tool}`).text).toBe(text + tool);
+});
+
 it.each(['{"policy": {}}', 'policy: {}', 'agents: {}', 'agents: { b: { owner: c } }'])(
   'adds to %j',
   (text) => {
