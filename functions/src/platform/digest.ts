@@ -27,8 +27,8 @@ export function partyKey(party: string): string {
 }
 
 /**
- * A query names at most 30 shards. The two times that change several times an action, a run's `changedAt`
- * and an action's `dueAt`, need more, so they are indexed behind a lane as well, and read a lane at a time.
+ * A query names at most 30 shards. What changes several times an action (a run's `changedAt`, an action's
+ * `dueAt` and `state`) needs more, so it is indexed behind a lane as well, and read a lane at a time.
  */
 export const LANES: readonly number[] = [0, 1, 2, 3];
 
