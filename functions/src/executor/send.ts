@@ -77,8 +77,8 @@ export function deduplicatesMs({ connectors }: FleetSetup, name: string | undefi
 }
 
 function lineOf(fleet: string, connector: ConnectorSetup): Line {
-  const { name, typeName, settings, concurrency } = connector;
-  const digest = digests.get(connector) ?? derivedId(name, typeName, settings, concurrency);
+  const { name, typeName, settings, sandbox, concurrency } = connector;
+  const digest = digests.get(connector) ?? derivedId(name, typeName, settings, sandbox, concurrency);
   digests.set(connector, digest);
   const key = `${fleet}/${digest}`;
   const line = lines.get(key) ?? { limit: pLimit(concurrency), openedAt: 0, quietUntil: new Map() };
