@@ -153,3 +153,14 @@ it('opens one incident for a route that keeps refusing notices, and keeps its ad
   expect(await sweepAsTry(11)).toMatchObject([{ kind: 'stuck', summary }]);
   expect(steady.notices.map(({ kind }) => kind)).toEqual(['approval', 'approval', 'incident']);
 });
+
+it('tells a person when a call that was held fails later, and only then', async () => {
+  const { act, far, fleet } = await openShop(stack, { policy: { holdSeconds: { T3: 0.2 } } });
+  far.fail('book', { before: 400 });
+  far.fail('wire', { before: 400 });
+  expect((await act('book', { what: 'room' }, { runId: 'r' })).state).toBe('failed');
+  const { actionId, state } = await act('wire', WIRE, { runId: 'r' });
+  expect(state).toBe('held');
+  await fleet.waitForStates('r', ['failed', 'failed']);
+  expect((await fleet.get('notices')).notices).toMatchObject([{ kind: 'failure', actionId, tool: 'wire' }]);
+});

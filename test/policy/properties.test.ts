@@ -36,6 +36,17 @@ describe('a predicate', () => {
       expect(is('changedTo')).toBe(is('equals') && !is('unchanged'));
     }));
 
+  it('cannot tell whether a redacted value changed, and still sees a change beside it', () => {
+    const before = redact({ pin: '907153', note: 'Use 907153.', limit: 5 }, ['pin'], ['907153']);
+    const unchanged = (path, more = {}) =>
+      holds(
+        { path, op: 'unchanged' },
+        { before, after: { pin: '907153', note: 'Use 907153.', limit: 5, ...more } },
+      );
+    expect(['/pin', '/note', '', '/limit'].map((path) => unchanged(path))).toEqual([null, null, null, true]);
+    expect([unchanged('', { limit: 6 }), unchanged('', { extra: 1 })]).toEqual([false, false]);
+  });
+
   it('takes a difference exactly, and both its bounds inclusively', () =>
     always(fc.integer(), fc.integer(), (from, delta) => {
       const within = (min, max) =>

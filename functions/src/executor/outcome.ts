@@ -1,6 +1,7 @@
 import { record } from '../ledger/actions.ts';
 import type { Draft } from '../ledger/draft.ts';
 import { closeIncidentOf } from '../ledger/incidents.ts';
+import { notify, runLink } from '../ledger/notices.ts';
 import { costOf, slotAt } from '../ledger/spending.ts';
 import { ExpressionError, isTrue } from '../policy/expression.ts';
 import { conditionOf } from '../policy/template.ts';
@@ -89,8 +90,16 @@ export function recordOutcome(
       dueAt: urgent ? draft.now : checkUntil && checkUntil + CHECK_GRACE,
     },
   });
+  if (state === 'failed' && source !== 'person') tellOfLateFailure(draft, settled);
   if (state !== 'unknown') closeIncidentOf(draft, settled, ['unknown_outcome'], by);
   return settled;
+}
+
+/** The agent was told that its call would leave later, and has gone on. */
+function tellOfLateFailure(draft: Draft, { id, runId, via, releaseAt, tool, agent }: Action): void {
+  if (via !== 'execute' || releaseAt == null) return;
+  const text = `${tool} by ${agent} had waited to be sent, and then failed. It had no effect.`;
+  notify(draft, { kind: 'failure', text, link: runLink(runId), actionId: id, tool });
 }
 
 /** Adds a late receipt's result to what a person had settled, unless an undo has been sent without it. */

@@ -5,7 +5,7 @@ import type { Draft } from '../ledger/draft.ts';
 import { openIncident } from '../ledger/incidents.ts';
 import { isFrozenFor } from '../ledger/reversals.ts';
 import { randomId } from '../platform/digest.ts';
-import type { Action, Contract } from '../protocol/action.ts';
+import { type Action, type Contract, isOnlyWatched } from '../protocol/action.ts';
 import type { JsonObject } from '../protocol/json.ts';
 import { DAY, HOUR, SECOND } from '../protocol/limits.ts';
 import { leavesTrace } from '../registry/check-manifest.ts';
@@ -141,7 +141,7 @@ function waitOrGiveUp(
     );
     return postpone(now + HOUR);
   }
-  if (!action.incidentId && !action.shadow) {
+  if (!action.incidentId && !isOnlyWatched(action)) {
     const summary = `Nobody knows whether ${action.tool} by ${action.agent} had its effect. Look, and resolve the action.`;
     openIncident(draft, { kind: 'unknown_outcome', summary, by, action, detail: action.outcome });
   }

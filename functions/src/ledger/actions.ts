@@ -95,7 +95,7 @@ function countExposure(
     attributes: { fleet: draft.fleet, agent, currency },
   });
   draft.changeRun({ exposure: addExposure(draft.run.exposure, currency, more) });
-  // A budget paces the calls that it counts. Nothing paces the rest, shadow calls among them, so those are spread.
+  // A budget paces the calls that it counts. Nothing paces the rest, an agent's own calls in shadow mode among them, so those are spread.
   const id = `${currency}_${agent}_${hour}${reservedAt == null ? `_${shard}` : ''}`;
   draft.merge(ref(draft.fleet, 'exposure', id), {
     hour,

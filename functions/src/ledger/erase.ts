@@ -1,7 +1,7 @@
 import { partyKey } from '../platform/digest.ts';
 import { chunks, queryAll, read } from '../platform/firestore.ts';
 import { signBody } from '../platform/keyring.ts';
-import type { Action, PayloadRef } from '../protocol/action.ts';
+import { type Action, isOnlyWatched, type PayloadRef } from '../protocol/action.ts';
 import type { Entry } from '../protocol/entry.ts';
 import { PalinodeError } from '../protocol/errors.ts';
 import { isInFlight, isWaiting, stayedDone } from '../protocol/states.ts';
@@ -54,11 +54,11 @@ export async function eraseParty(fleet: string, party: string, by: string): Prom
 
 function refuseUnfinished(actions: readonly Action[]): void {
   const busy = actions.find(
-    ({ state, tier, shadow, checkUntil }) =>
+    ({ state, tier, shadow, via, checkUntil }) =>
       isWaiting(state) ||
       state === 'reversing' ||
       (state === 'executed' && checkUntil) ||
-      (isInFlight(state) && tier !== 'read' && !shadow),
+      (isInFlight(state) && tier !== 'read' && !isOnlyWatched({ shadow, via })),
   );
   if (!busy) return;
   const doing = busy.state === 'executed' ? 'being read back' : busy.state;

@@ -3,6 +3,7 @@ import type { Finding } from '../protocol/action.ts';
 import { isObject, type Json, own, sameJson } from '../protocol/json.ts';
 import type { Predicate } from '../protocol/manifest.ts';
 import type { Check } from '../protocol/words.ts';
+import { REDACTED } from './redaction.ts';
 
 /** Undefined is a state that could not be read. Null is a resource that does not exist. */
 export interface States {
@@ -37,13 +38,23 @@ export function holds(predicate: Predicate, { before, after }: States): boolean 
     case 'contains':
       return contains(now, predicate.value);
     case 'unchanged':
-      return before === undefined ? null : sameJson(now, earlier);
+      return before === undefined ? null : isUnchanged(now, earlier);
     case 'changedTo':
       if (!sameJson(now, predicate.value)) return false;
-      return before === undefined ? null : !sameJson(earlier, now);
+      return before === undefined || isUnchanged(now, earlier) === null ? null : !sameJson(earlier, now);
     case 'deltaWithin':
       return before === undefined ? null : deltaWithin(earlier, now, predicate);
   }
+}
+
+/** The earlier state is stored without its redacted values, so whether one of those changed cannot be told. */
+function isUnchanged(now: Json | undefined, earlier: Json | undefined): boolean | null {
+  if (sameJson(now, earlier)) return true;
+  if (typeof earlier === 'string') return now !== undefined && earlier.includes(REDACTED) ? null : false;
+  if (!now || !earlier || typeof now !== 'object' || typeof earlier !== 'object') return false;
+  const [nows, earliers] = [new Map(Object.entries(now)), Object.entries(earlier)];
+  if (Array.isArray(now) !== Array.isArray(earlier) || nows.size !== earliers.length) return false;
+  return earliers.some(([key, value]) => isUnchanged(nows.get(key), value) === false) ? false : null;
 }
 
 function contains(whole: Json | undefined, part: Json): boolean {

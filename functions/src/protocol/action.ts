@@ -175,3 +175,8 @@ export function exposureOf({ amount, state, undoable, tier }: Omit<Action, 'expo
   const gone = !undoable && tier !== 'read' && (state === 'executed' || state === 'unknown');
   return amount && (gone || stayedDone(state)) ? amount.minor : 0;
 }
+
+/** Of an agent's own call in shadow mode, Palinode waits for no outcome and counts nothing against the budget. */
+export function isOnlyWatched({ shadow, via }: Pick<Action, 'shadow' | 'via'>): boolean {
+  return shadow && via === 'intercept';
+}

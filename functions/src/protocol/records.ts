@@ -130,6 +130,7 @@ export const NoticeKind = z.enum([
   'alarm',
   'reversal',
   'budget',
+  'failure',
   'case',
 ]);
 

@@ -101,10 +101,10 @@ function decideIn(
   const view = viewIn(draft, setup, home, proposal.agent);
   const causes = causesIn(draft, proposal);
   const refusal = refuseAtGate(proposal, view);
-  // Shadow mode stands aside from the agent's own calls. It lends nobody Palinode's credentials.
-  const shadow = proposal.via === 'intercept' && modeOf(proposal.agent, view) === 'shadow';
   const decision = refusal ?? (prepared && decideBound(draft, proposal, prepared, view, causes));
-  if (!decision || (shadow && !prepared)) return 'gather';
+  if (!decision) return 'gather';
+  const shadow = isShadow(proposal, decision, view);
+  if (shadow && !prepared) return 'gather';
 
   const contract = contractOf(setup, proposal, gathered ?? {}, prepared);
   const action = writeDecision(draft, caller, proposal, {
@@ -116,6 +116,15 @@ function decideIn(
     createdAt,
   });
   return { setup, action, run: draft.run, contract };
+}
+
+/**
+ * Shadow mode tries Palinode's judgement out. It lends Palinode's credentials to no call that the operator's
+ * own rules and budgets stop. The repair agent has no calls of its own, so it is never on trial.
+ */
+function isShadow({ agent, via }: Proposal, { verdict }: Decision, view: View): boolean {
+  if (modeOf(agent, view) !== 'shadow' || agent === view.setup.config.repair?.agent) return false;
+  return via === 'intercept' || verdict === 'allow' || verdict === 'hold';
 }
 
 export function decideBound(

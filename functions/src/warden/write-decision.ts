@@ -10,7 +10,7 @@ import { NEW_AGENT, slotAt } from '../ledger/spending.ts';
 import { canonical, laneOf, shardOf } from '../platform/digest.ts';
 import { keyedDigest } from '../platform/keyring.ts';
 import { redact, secretsIn } from '../policy/redaction.ts';
-import type { Action, Contract } from '../protocol/action.ts';
+import { type Action, type Contract, isOnlyWatched } from '../protocol/action.ts';
 import type { Context } from '../protocol/gate.ts';
 import { deeperThan, type Json, sameJson } from '../protocol/json.ts';
 import { DAY, MINUTE, SECOND } from '../protocol/limits.ts';
@@ -111,7 +111,10 @@ export function writeDecision(
   const releaseAt = now + (holdSeconds ?? 0) * SECOND;
   const question = questionOf(decision, setup);
   const unreserved =
-    shadow || state === 'denied' || decision.code === 'budget_exceeded' || decision.code === 'propose_only';
+    isOnlyWatched({ shadow, via }) ||
+    state === 'denied' ||
+    decision.code === 'budget_exceeded' ||
+    decision.code === 'propose_only';
 
   if (proposal.context) recordContext(draft, scrubContext(setup, proposal, proposal.context), { by, agent });
   const { agents, actionCount } = draft.run;
