@@ -13,7 +13,7 @@ import type { Google } from './google.ts';
 import { ACCOUNTS, memberOf, missingGrants } from './iam.ts';
 import type { Checks, Problem } from './requirement.ts';
 import { accessSecret, hasSecret, missingReaders } from './secrets.ts';
-import { localSettings } from './target.ts';
+import { localEnvironment } from './target.ts';
 
 /** Longer than a failed trigger waits for its retry. */
 const LATE_MS = 15 * MINUTE;
@@ -68,7 +68,7 @@ async function checkSecrets({ fleet, config, connectors }: FleetSetup, google?: 
     const id = secretId(fleet, name);
     const problem = `The secret ${name} is missing.`;
     if (!google)
-      return localSettings()[id] ? [] : [{ problem, fix: `Put ${id}=VALUE in functions/.secret.local.` }];
+      return localEnvironment()[id] ? [] : [{ problem, fix: `Put ${id}=VALUE in functions/.secret.local.` }];
     const fix = `Run \`palinode secrets set ${name} --fleet ${fleet} --project ${google.project}\`.`;
     if (!(await hasSecret(google, id))) return [{ problem, fix }];
     return (await missingReaders(google, id)).map((gap) => ({ problem: gap.problem, fix }));
@@ -124,7 +124,7 @@ async function addressOf({ settings }: ConnectorSetup, fleet: string, google?: G
   const { url, urlSecret, host, port } = settings as Record<string, string | undefined>;
   if (!urlSecret) return URL.parse(url ?? (host && port ? `tcp://${host}:${port}` : ''));
   const id = secretId(fleet, urlSecret);
-  return URL.parse((google ? await accessSecret(google, id) : localSettings()[id]) ?? '');
+  return URL.parse((google ? await accessSecret(google, id) : localEnvironment()[id]) ?? '');
 }
 
 const USUAL_PORTS: Record<string, number> = {

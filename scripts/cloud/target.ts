@@ -1,9 +1,9 @@
 import { join } from 'node:path';
-import { parseEnv } from 'node:util';
 import { z } from 'zod';
 import { REGION } from '../../functions/src/platform/environment.ts';
 import { PalinodeError } from '../../functions/src/protocol/errors.ts';
 import { readIfPresent, root } from '../bootstrap/setup.js';
+import { localSettings } from '../stack/settings.ts';
 
 const ProjectId = z
   .string()
@@ -30,12 +30,9 @@ export function deployedUrl(project: string): string {
   return `https://${REGION}-${project}.cloudfunctions.net`;
 }
 
-/** What the local functions are given beside their environment. */
-export function localSettings(): NodeJS.ProcessEnv {
-  const files = ['.env.local', '.secret.local'].map(
-    (name) => readIfPresent(join(root, 'functions', name)) ?? '',
-  );
-  return { ...process.env, ...parseEnv(files.join('\n')) };
+/** What the local functions are given. */
+export function localEnvironment(): NodeJS.ProcessEnv {
+  return { ...process.env, ...localSettings() };
 }
 
 /** Those of `npm run emulate`, of `npm run dev`, or of a plain `firebase emulators:start`. */
@@ -45,5 +42,7 @@ export function localSigningKeys(): string | undefined {
   );
   const { signingKeys, ports } = JSON.parse(kept ?? '{}');
   const isDev = process.env.FIRESTORE_EMULATOR_HOST?.endsWith(`:${ports?.firestore}`);
-  return process.env.PALINODE_SIGNING_KEYS || (isDev ? signingKeys : localSettings().PALINODE_SIGNING_KEYS);
+  return (
+    process.env.PALINODE_SIGNING_KEYS || (isDev ? signingKeys : localEnvironment().PALINODE_SIGNING_KEYS)
+  );
 }

@@ -1,5 +1,6 @@
 import { SetupError } from '../bootstrap/setup.js';
 import { ServedStack } from '../stack/served.ts';
+import { localSettings } from '../stack/settings.ts';
 import type { Stack } from '../stack/stack.ts';
 import { Suite } from '../stack/suite.ts';
 
@@ -11,5 +12,7 @@ export async function startFreshStack({ pubsub = false } = {}): Promise<Stack> {
   }
   console.error('Starting the emulators...');
   if (kind === 'suite') return new Suite().start();
-  return new ServedStack().start({ firestoreHost: process.env.PALINODE_TEST_FIRESTORE, pubsub });
+  // The stack has signing keys of its own.
+  const { PALINODE_SIGNING_KEYS: _keys, ...env } = localSettings();
+  return new ServedStack().start({ firestoreHost: process.env.PALINODE_TEST_FIRESTORE, pubsub, env });
 }

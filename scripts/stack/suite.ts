@@ -16,7 +16,6 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { parseEnv } from 'node:util';
 import type { Firestore } from '@google-cloud/firestore';
 import { REGION } from '../../functions/src/platform/environment.ts';
 import { generateSigningKeys } from '../../functions/src/platform/keyring.ts';
@@ -30,6 +29,7 @@ import { emulatorSettings, FIREBASE_CLI_ENV, FIREBASE_READY } from './emulators.
 import { Fleet, uniqueName } from './fleet.ts';
 import { COMPILE_CACHE, Instance } from './instance.ts';
 import { administer, freePorts, LOOPBACK, QUIET_ENV } from './loopback.ts';
+import { localSettings } from './settings.ts';
 import { emulatedFirestore, type FleetOptions, projectEnv, type Stack, secretsEnv } from './stack.ts';
 
 const EMULATORS = ['auth', 'firestore', 'functions', 'pubsub', 'tasks'] as const;
@@ -224,23 +224,4 @@ export class Suite implements Stack {
       },
     });
   }
-}
-
-/** What the user has put where the Functions emulator looks. */
-function localSettings(): NodeJS.ProcessEnv {
-  const text = ['.env.local', '.secret.local'].map(
-    (file) => readIfPresent(join(root, 'functions', file)) ?? '',
-  );
-  const settings = parseEnv(text.join('\n'));
-  // The emulator would drop every secret for one such name, and then ask Secret Manager for them.
-  const refused = Object.keys(settings).find(
-    (name) => !/^(?!FIREBASE_|X_GOOGLE_|EXT_)[A-Z_][A-Z0-9_]*$/.test(name),
-  );
-  if (refused) {
-    throw new SetupError(
-      `The Functions emulator refuses the name ${refused}, in functions/.secret.local or .env.local. ` +
-        'Use capitals, digits and underscores, and no prefix that Firebase reserves.',
-    );
-  }
-  return settings;
 }
