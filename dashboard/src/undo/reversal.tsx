@@ -83,7 +83,9 @@ export function ReversalScreen({ id }: { id: string }) {
 
 function Resume({ reversal: { id, status, pausedBy, stepCount, steps } }: { reversal: ReversalView }) {
   const isPaused = status === 'paused';
-  if (!isPaused && !steps.some(({ state }) => state === 'conflict' || state === 'undo_failed')) return null;
+  const hasFailed = steps.some(({ state }) => state === 'conflict' || state === 'undo_failed');
+  const mayHaveFailedElsewhere = status === 'needs_attention' && steps.length < (stepCount ?? 0);
+  if (!isPaused && !hasFailed && !mayHaveFailedElsewhere) return null;
   const size = stepCount === null ? 'its steps' : count(stepCount, 'step');
   return (
     <Confirm
