@@ -13,7 +13,7 @@ export const LIMITS = {
   partiesPerAction: 500,
   /** Regret holds a whole plan in memory. An action counts once more for every 20 parties, causes and ids. */
   actionsPerReversal: 10_000,
-  runsPerReversal: 2000,
+  runsPerReversal: 1000,
   /** In all of those runs, which one invocation has to verify. */
   entriesPerReversal: 500_000,
   dryRunBytes: 16 * 1024 * 1024,

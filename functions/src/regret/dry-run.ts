@@ -1,4 +1,3 @@
-import pLimit from 'p-limit';
 import { plannedUndo } from '../executor/contract.ts';
 import { scrub } from '../executor/keep.ts';
 import { look } from '../executor/observe.ts';
@@ -16,6 +15,7 @@ import { readUndoable, whyItStays } from './evidence.ts';
 import { totalExposure } from './finish.ts';
 import { inOrder } from './graph.ts';
 import { relatedTo } from './leads.ts';
+import { inPool } from './pool.ts';
 import { stepOf } from './progress.ts';
 import { gatherScope, refuseBroken } from './scope.ts';
 import { pastLimit } from './sieve.ts';
@@ -37,7 +37,7 @@ export async function dryRun(
   const foreseen = new Map<string, PlannedStep>();
   let bytes = 0;
   const lanes = Map.groupBy(latestFirst, ({ id, resourceKey }) => resourceKey ?? id).values();
-  await pLimit(128).map(lanes, async (lane) => {
+  await inPool([...lanes], 128, async (lane) => {
     const resource: { state?: Json } = {};
     const add = async (action: Action): Promise<void> => {
       if (bytes > LIMITS.dryRunBytes) return;

@@ -9,6 +9,7 @@ import type { Reversal } from '../protocol/reversal.ts';
 import { hadNoEffect, isWaiting } from '../protocol/states.ts';
 import { eachNaming } from './leads.ts';
 import { takesWhole } from './scope.ts';
+import { freezesWhole } from './stop.ts';
 
 /**
  * A plan does not grow, and the Warden refuses only a call that names a cause whose undo has begun. Whatever
@@ -20,8 +21,8 @@ export async function reportLatecomers(
   planned: readonly Action[],
 ): Promise<void> {
   const byId = new Map(planned.map((action) => [action.id, action]));
-  // A run that is taken whole was frozen before it was read.
-  const open = planned.filter(({ runId }) => !takesWhole(reversal.scope, runId));
+  const { scope } = reversal;
+  const open = planned.filter(({ runId }) => !takesWhole(scope, runId));
   const producers = new Map(open.flatMap((one) => one.produces.map((id) => [`${one.runId}/${id}`, one])));
   const causeOf = ({ runId, causedBy, uses, order, createdAt }: Action): Action | undefined =>
     [...causedBy.map((id) => byId.get(id)), ...uses.map((id) => producers.get(`${runId}/${id}`))].find(
@@ -35,8 +36,9 @@ export async function reportLatecomers(
     return cause && isLeft(action, cause, reversal) ? report(fleet, action, cause, reversal) : undefined;
   };
   const lists = {
-    causeRuns: planned.map(({ runId }) => runId).filter((runId) => takesWhole(reversal.scope, runId)),
-    causedBy: open.map(({ id }) => id),
+    // What follows anew from a frozen run is in another, and asking by run takes fewer queries.
+    causeRuns: planned.flatMap(({ runId }) => (freezesWhole(scope, runId) ? runId : [])),
+    causedBy: planned.flatMap(({ id, runId }) => (freezesWhole(scope, runId) ? [] : id)),
     uses: open.flatMap(({ produces }) => produces),
   };
   for (const list of ['causeRuns', 'causedBy', 'uses'] as const)

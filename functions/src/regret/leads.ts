@@ -10,6 +10,8 @@ import { refuseIfOver } from './sieve.ts';
 
 const MOST_RELATED = 500;
 const PAGE = 200;
+/** A seed is read as two fields. */
+const SEED_PAGE = 2600;
 
 /** The runs in which a scope starts. One that is plainly too large is refused before any entry is read. */
 export async function seedRuns(fleet: string, scope: Scope): Promise<string[]> {
@@ -26,7 +28,10 @@ export async function seedRuns(fleet: string, scope: Scope): Promise<string[]> {
   for (const query of queries) {
     const since = query.where('createdAt', '>=', scope.since);
     const within = scope.until === undefined ? since : since.where('createdAt', '<', scope.until);
-    for await (const page of pages(within.orderBy('createdAt', 'desc').select('runId', 'createdAt'))) {
+    for await (const page of pages(
+      within.orderBy('createdAt', 'desc').select('runId', 'createdAt'),
+      SEED_PAGE,
+    )) {
       for (const found of page) {
         refuseIfOver(ids.add(found.id).size, 'actions');
         refuseIfOver(runIds.add(found.get('runId')).size, 'runs');

@@ -10,7 +10,7 @@ export class LeaseLost extends Error {
 }
 
 const RUNS_AT_ONCE = 200;
-const WRITES_AT_ONCE = 64;
+const WRITES_AT_ONCE = 32;
 const MOST_TRIES = 20;
 
 /** Regret's hold on some runs. Each taking raises a run's fencing number, and every write checks it. */

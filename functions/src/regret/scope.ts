@@ -1,4 +1,3 @@
-import pLimit from 'p-limit';
 import { ref } from '../ledger/documents.ts';
 import { replayRun } from '../ledger/verify.ts';
 import { readAll } from '../platform/firestore.ts';
@@ -10,6 +9,7 @@ import type { Edge, Scope } from '../protocol/reversal.ts';
 import { flaggableKeys } from '../sentinel/facts.ts';
 import { edgesOf, withDescendants } from './graph.ts';
 import { eachNaming, seedRuns } from './leads.ts';
+import { inPool } from './pool.ts';
 import { newReplay, noteVerdict, type Replay, RUNS_AT_ONCE } from './replay.ts';
 import { Candidates, refuseIfOver, Sieve } from './sieve.ts';
 
@@ -97,8 +97,7 @@ class Search {
 
   async read(runIds: ReadonlySet<string>): Promise<void> {
     refuseIfOver(new Set([...this.#sieves.keys(), ...runIds]).size, 'runs');
-    const limit = pLimit(RUNS_AT_ONCE);
-    await limit.map(runIds, (runId) => this.#sift(runId)).finally(limit.clearQueue);
+    await inPool([...runIds], RUNS_AT_ONCE, (runId) => this.#sift(runId));
   }
 
   /** Takes actions that have come into scope, and returns the runs that must be read for what follows from them. */

@@ -13,6 +13,7 @@ import { isInFlight } from '../protocol/states.ts';
 import { Compensation } from './compensate.ts';
 import { readUndoable, whyItStays } from './evidence.ts';
 import { blockedBy, planOf, type StepResult } from './plan.ts';
+import { inPool } from './pool.ts';
 import { endUndo, progressOf } from './progress.ts';
 import { Moved, type Work, writeStep } from './work.ts';
 
@@ -27,20 +28,25 @@ export interface Walked {
 
 /** While some steps are at the connector, others are looking or being recorded. */
 const STEPS_PER_CALL = 4;
+/** Steps of one run share their commits. Past this many runs few do, and each commit under way costs memory. */
+const FEW_RUNS = 16;
+/** How many steps may be under way, or waiting for one that is. */
+const STEPS_AHEAD = 512;
 
 /** Takes each step as soon as those before it allow. An unexpected error stops new steps, and is thrown at the end. */
 export async function walk(work: Work, actions: readonly Action[]): Promise<Walked> {
+  const stepsPerCall = new Set(actions.map(({ runId }) => runId)).size > FEW_RUNS ? 1 : STEPS_PER_CALL;
   const limits = new Map<string | undefined, LimitFunction>();
   const limitOf = ({ connector }: Action): LimitFunction => {
     const limit =
       limits.get(connector) ??
-      pLimit(STEPS_PER_CALL * (work.setup.connectors.get(connector ?? '')?.concurrency ?? 16));
+      pLimit(stepsPerCall * (work.setup.connectors.get(connector ?? '')?.concurrency ?? 16));
     limits.set(connector, limit);
     return limit;
   };
   const walked: Walked = { actions: [], results: [], unfinished: false, advanced: false };
   const errors: unknown[] = [];
-  const results = new Map<string, Promise<StepResult>>();
+  const results = new Map<string, StepResult | Promise<StepResult>>();
 
   const attempt = async (action: Action, blocked: StepResult | undefined): Promise<[Action, StepResult]> => {
     try {
@@ -62,10 +68,10 @@ export async function walk(work: Work, actions: readonly Action[]): Promise<Walk
     }
   };
 
-  for (const { action, after } of planOf(actions)) {
+  await inPool(planOf(actions), STEPS_AHEAD, async ({ action, after }) => {
     const earlier = after.map(async ({ id, kind }) => ({
       kind,
-      result: await (results.get(id) as Promise<StepResult>),
+      result: await (results.get(id) as StepResult | Promise<StepResult>),
     }));
     const result = Promise.all(earlier).then(async (ends) => {
       const [now, end] = await withRoomFor(action, () =>
@@ -77,8 +83,8 @@ export async function walk(work: Work, actions: readonly Action[]): Promise<Walk
       return end;
     });
     results.set(action.id, result);
-  }
-  await Promise.all(results.values());
+    results.set(action.id, await result);
+  });
   if (errors.length > 0) throw errors[0];
   return walked;
 }

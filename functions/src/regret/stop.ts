@@ -19,6 +19,12 @@ function frozenBy(scope: Scope, runId: string): { partyKeys?: string[] } | undef
   return scope.kind === 'agent' ? {} : undefined;
 }
 
+/** Whether nothing can start in this run once the scope's plan is fixed. */
+export function freezesWhole(scope: Scope, runId: string): boolean {
+  const frozen = frozenBy(scope, runId);
+  return frozen !== undefined && !frozen.partyKeys;
+}
+
 /** Even a failed action may yet turn out to have happened, by a late receipt or a late trace. */
 const mayStillLand = ({ state }: Action): boolean => isInFlight(state) || state === 'failed';
 

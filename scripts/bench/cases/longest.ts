@@ -27,12 +27,12 @@ export const longest: Case = async (bench) => {
     await change(run, { apply: (draft) => Array.from({ length }, () => copyEntry(draft, model)) });
   }
 
-  insist((await undo({ runId: 'long' })).status, 'needs_attention', 'The reversal of the whole run');
+  await undo({ runId: 'long' }, 'needs_attention');
   const headers = { authorization: `Bearer ${fleet.operatorKey}` };
   const [plan, { intact, length }] = await Promise.all([
     preview({ actionId }),
     fetch(`${api.url}/runs/long/verify`, { headers }).then((reply) => reply.json() as Promise<Verification>),
-    undo({ actionId }),
+    undo({ actionId }, 'done'),
   ]);
   insist(intact && length >= LIMITS.entriesPerRun, true, 'Whether all of the run verifies');
   insist(plan.steps.length, 1, 'The number of steps in the dry run');
@@ -43,9 +43,10 @@ export const longest: Case = async (bench) => {
   ]);
 };
 
-/** Memory with a reversal at both of its limits. */
+/** Memory with a reversal at its limits of actions and runs. One step fails, so that the timer takes a second turn. */
 export const widest: Case = async (bench) => {
-  const { fleet, far, model, api, regret, preview, undo } = await prepare(bench);
+  const { stack, fleet, far, model, api, regret, preview, undo, reaches } = await prepare(bench);
+  const timer = await bench.serve(stack, 'timer', SMALL_HEAP);
   const { actionsPerReversal, runsPerReversal } = LIMITS;
   const scope = { agent: 'clerk', since: model.createdAt + 1 };
   const length = actionsPerReversal / runsPerReversal;
@@ -57,11 +58,15 @@ export const widest: Case = async (bench) => {
   );
 
   insist((await preview(scope)).steps.length, actionsPerReversal, 'The number of steps in the dry run');
-  insist((await undo(scope)).status, 'done', 'The reversal');
-  insist(far.calls('unbook').length, actionsPerReversal, 'The number of undos');
+  far.fail('unbook', { before: 400 });
+  const { id } = await undo(scope, 'needs_attention');
+  await fleet.post(`reversals/${id}/resume`);
+  await reaches(id, 'done');
+  insist(far.effects('unbook').length, actionsPerReversal, 'The number of undos');
   return Promise.all([
-    memoryOf('api, a dry run of 10,000 actions in 2,000 runs', api),
+    memoryOf('api, a dry run of 10,000 actions in 1,000 runs', api),
     memoryOf('regret, undoing them', regret),
+    memoryOf('timer, resuming that', timer),
   ]);
 };
 
@@ -77,15 +82,20 @@ async function prepare(bench: Bench) {
   ]);
   const preview = (scope: object): Promise<DryRun> =>
     post({ url: `${api.url}/undo` }, fleet.operatorKey, { ...scope, dryRun: true });
-  const undo = async (scope: object): Promise<Reversal> => {
-    const { reversalId } = await fleet.post<{ reversalId: string }>('undo', scope);
-    const ended = async (): Promise<Reversal | undefined> => {
-      const reversal = await read(ref(fleet.name, 'reversals', reversalId));
-      return reversal?.finishedAt ? reversal : undefined;
-    };
-    return waitFor(ended, { timeoutMs: 10 * MINUTE });
+  const reaches = async (id: string, status: Reversal['status']): Promise<Reversal> => {
+    const ended = await waitFor(
+      async () => {
+        const reversal = await read(ref(fleet.name, 'reversals', id));
+        return reversal?.status !== 'queued' && reversal?.status !== 'running' && reversal;
+      },
+      { timeoutMs: 10 * MINUTE },
+    );
+    insist(ended.status, status, `The status of the reversal (${ended.note})`);
+    return ended;
   };
-  return { fleet, far, model, api, regret, preview, undo };
+  const undo = async (scope: object, status: Reversal['status']): Promise<Reversal> =>
+    reaches((await fleet.post<{ reversalId: string }>('undo', scope)).reversalId, status);
+  return { stack, fleet, far, model, api, regret, preview, undo, reaches };
 }
 
 /** An action like a real one that has run, told in one signed entry. */
