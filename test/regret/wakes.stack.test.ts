@@ -1,5 +1,6 @@
 // A wake reads what has been written since the last one, and still acts only on what was verified.
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
+import { LIMITS } from '../../functions/src/protocol/limits.ts';
 import { reverse } from '../../functions/src/regret/reverse.ts';
 import { writeLongRun } from '../../scripts/scale/long-run.ts';
 import { documentsRead } from '../sentinel/desk.ts';
@@ -56,9 +57,9 @@ it("goes back to the entries where what it kept was altered, or is another rever
   const [own, foreign] = [one, other].map(({ kept }) => kept.doc('replay-00000000'));
   await own.set((await foreign.get()).data());
   expect(await one.wake()).toBeGreaterThan(100);
-  await own.update({ bytes: (await foreign.get()).get('bytes') });
+  await own.update({ body: (await own.get()).get('body').replace('executed', 'reversed') });
   expect(await one.wake()).toBeGreaterThan(100);
-  await own.update({ bytes: 'nonsense', pieces: 1e9 });
+  await own.update({ body: 7 });
   one.charge.status = 'refunded';
   expect(await one.wake()).toBeGreaterThan(100);
   expect(states(await one.reversal())).toEqual(['compensated', 'compensated']);
@@ -93,4 +94,18 @@ it.each([
   await shop.wake();
   expect((await shop.reversal()).status).toBe('needs_attention');
   expect(shop.far.calls('unbook')).toEqual([]);
+});
+
+it('keeps a copy in several pieces, and takes none that mixes two copies', async () => {
+  const { storedBytes } = LIMITS;
+  onTestFinished(() => void Object.assign(LIMITS, { storedBytes }));
+  const { wake, grow, kept } = await pendingAfter(100);
+  Object.assign(LIMITS, { storedBytes: 2500 });
+  await grow(100).then(wake);
+  const second = kept.doc('replay-00000001');
+  const earlier = (await second.get()).data();
+  await grow(100).then(wake);
+  expect(await wake()).toBeLessThan(100);
+  await second.set(earlier);
+  expect(await wake()).toBeGreaterThan(300);
 });

@@ -1,23 +1,21 @@
 // A reversal that waits is woken many times. It keeps a signed copy of what it has verified, so that a wake
 // reads only the entries written since. A copy that is missing or does not verify costs a whole replay, no more.
-import { promisify } from 'node:util';
-import { gunzip, gzip } from 'node:zlib';
 import pLimit from 'p-limit';
 import { sequenceId } from '../ledger/documents.ts';
 import { type Mark, replayRun } from '../ledger/verify.ts';
-import { document, type Ref, read, readAll } from '../platform/firestore.ts';
+import { randomId } from '../platform/digest.ts';
+import { document, type Ref, read } from '../platform/firestore.ts';
 import { keyring, signBody } from '../platform/keyring.ts';
 import { describeError, log } from '../platform/log.ts';
 import { signatureFault } from '../platform/signatures.ts';
 import type { Action } from '../protocol/action.ts';
 import type { Entry, Signed } from '../protocol/entry.ts';
+import { jsonBytes } from '../protocol/json.ts';
 import { LIMITS } from '../protocol/limits.ts';
 import type { Reversal } from '../protocol/reversal.ts';
 import { readPlan } from './store.ts';
 
 export const RUNS_AT_ONCE = 8;
-const MOST_PIECES = 32;
-const MOST_BYTES = 64 * 1024 * 1024;
 /** A copy is written once it would spare a wake this many entries, and one more for every ten actions. */
 const WORTH_KEEPING = 20;
 
@@ -32,15 +30,14 @@ export interface Replay {
   entries: number;
 }
 
-interface Copy {
-  marks: [string, Mark][];
-  actions: Action[];
-}
+type Kept = { runId: string; mark: Mark } | { action: Action };
 
-/** `reversals/{id}/plan/replay-{n}`: a piece of the compressed copy, with the signature of the whole. */
-interface Piece extends Omit<Signed, 'body'> {
-  pieces: number;
-  bytes: Buffer;
+/** `reversals/{id}/plan/replay-{n}` holds one, signed. A copy is written and read a piece at a time. */
+interface Piece {
+  /** Tells the pieces of one copy from those of another. */
+  copy: string;
+  last: boolean;
+  items: Kept[];
 }
 
 export const newReplay = (): Replay => ({ actions: [], marks: new Map(), broken: new Map(), entries: 0 });
@@ -64,8 +61,8 @@ export function noteVerdict(
 /** The actions of a plan that is already fixed. */
 export async function replayPlan(fleet: string, reversal: Reversal): Promise<Replay> {
   const [planned, copy] = await Promise.all([readPlan(fleet, reversal), readCopy(fleet, reversal.id)]);
-  const marks = new Map(copy?.marks);
-  const kept = new Map(copy?.actions.map((action) => [action.id, action]));
+  const marks = new Map(copy.flatMap((item) => ('mark' in item ? [[item.runId, item.mark]] : [])));
+  const kept = new Map(copy.flatMap((item) => ('action' in item ? [[item.action.id, item.action]] : [])));
   const replay = newReplay();
   await pLimit(RUNS_AT_ONCE).map(
     Map.groupBy(planned, ({ runId }) => runId),
@@ -90,42 +87,51 @@ export async function keepReplay(
 ): Promise<void> {
   // A new copy would leave out the mark against which a run was found to be cut.
   if (broken.size > 0 || entries < WORTH_KEEPING + actions.length / 10) return;
-  const copy: Copy = { marks: [...marks], actions };
-  const { body, ...signed } = signBody(heading(fleet, id) + JSON.stringify(copy));
-  const whole = await promisify(gzip)(body, { level: 1 });
-  const size = LIMITS.storedBytes;
-  const pieces = Math.ceil(whole.length / size);
+  const pieces = inPieces([
+    ...Array.from(marks, ([runId, mark]) => ({ runId, mark })),
+    ...actions.map((action) => ({ action })),
+  ]);
+  const copy = randomId();
   try {
-    for (let n = 0; n < pieces; n++)
-      await pieceRef(fleet, id, n).set({
-        ...signed,
-        pieces,
-        bytes: whole.subarray(n * size, (n + 1) * size),
-      });
+    for (const [n, items] of pieces.entries()) {
+      const piece: Piece = { copy, last: n === pieces.length - 1, items };
+      await pieceRef(fleet, id, n).set(signBody(heading(fleet, id, n) + JSON.stringify(piece)));
+    }
   } catch (error) {
     log('WARNING', 'A replay was not kept', { reversalId: id, ...describeError(error) });
   }
 }
 
-async function readCopy(fleet: string, id: string): Promise<Copy | undefined> {
-  const first = await read(pieceRef(fleet, id, 0));
-  if (!first || !(first.pieces <= MOST_PIECES)) return undefined;
-  const rest = await readAll(Array.from({ length: first.pieces - 1 }, (_, n) => pieceRef(fleet, id, n + 1)));
-  const body = await unpack([first, ...rest]).catch(() => '');
-  const start = heading(fleet, id);
-  if (!body.startsWith(start) || signatureFault({ ...first, body }, keyring().publicKeys)) return undefined;
-  return JSON.parse(body.slice(start.length));
+function inPieces(items: Kept[]): Kept[][] {
+  const pieces: Kept[][] = [[]];
+  let bytes = 0;
+  for (const item of items) {
+    const size = jsonBytes(item) + 1;
+    bytes += size;
+    if (bytes > LIMITS.storedBytes) {
+      pieces.push([]);
+      bytes = size;
+    }
+    pieces.at(-1)?.push(item);
+  }
+  return pieces;
 }
 
-/** Rejects where a piece is missing, altered, or of another copy. */
-async function unpack(pieces: (Piece | undefined)[]): Promise<string> {
-  const whole = Buffer.concat(pieces.map((piece) => piece?.bytes as Buffer));
-  return (await promisify(gunzip)(whole, { maxOutputLength: MOST_BYTES })).toString();
+/** Empty where a piece is missing, altered, or of another copy. */
+async function readCopy(fleet: string, id: string): Promise<Kept[]> {
+  const pieces: Piece[] = [];
+  for (let n = 0; !pieces.at(-1)?.last; n++) {
+    const stored = await read(pieceRef(fleet, id, n));
+    const start = heading(fleet, id, n);
+    if (!stored || signatureFault(stored, keyring().publicKeys) || !stored.body.startsWith(start)) return [];
+    pieces.push(JSON.parse(stored.body.slice(start.length)));
+  }
+  return new Set(pieces.map(({ copy }) => copy)).size === 1 ? pieces.flatMap(({ items }) => items) : [];
 }
 
 /** The same key signs entries, checkpoints and erasures. None of those starts like this. */
-const heading = (fleet: string, id: string): string => `replay:${fleet}:${id}:`;
+const heading = (fleet: string, id: string, n: number): string => `replay:${fleet}:${id}:${n}:`;
 
-function pieceRef(fleet: string, id: string, n: number): Ref<Piece> {
+function pieceRef(fleet: string, id: string, n: number): Ref<Signed> {
   return document(fleet, `reversals/${id}/plan`, `replay-${sequenceId(n)}`);
 }
