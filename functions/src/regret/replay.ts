@@ -10,7 +10,6 @@ import { describeError, log } from '../platform/log.ts';
 import { signatureFault } from '../platform/signatures.ts';
 import type { Action } from '../protocol/action.ts';
 import type { Entry, Signed } from '../protocol/entry.ts';
-import { jsonBytes } from '../protocol/json.ts';
 import { LIMITS } from '../protocol/limits.ts';
 import type { Reversal } from '../protocol/reversal.ts';
 import { readPlan } from './store.ts';
@@ -106,7 +105,7 @@ function inPieces(items: Kept[]): Kept[][] {
   const pieces: Kept[][] = [[]];
   let bytes = 0;
   for (const item of items) {
-    const size = jsonBytes(item) + 1;
+    const size = Buffer.byteLength(JSON.stringify(item)) + 1;
     bytes += size;
     if (bytes > LIMITS.storedBytes) {
       pieces.push([]);

@@ -26,6 +26,7 @@ import { Halted, Moved, type Work } from './work.ts';
 const TURN = 4 * MINUTE;
 const MOST_PASSES = 4;
 const MOST_READINGS = 5;
+const LONG_REPLAY = 2000;
 
 /**
  * Takes a reversal as far as it can go now. Any number of invocations may try at once: one works, and the
@@ -114,8 +115,11 @@ async function takeTurn(work: Work): Promise<Ending> {
     : replayPlan(fleet, reversal));
   if ('status' in planned) return planned;
   await pLimit(16).map(planned.broken, ([runId, what]) => reportTampering(fleet, runId, what));
+  // A long replay is kept at once: the turn may not end, and its steps will need the memory.
+  const long = planned.entries > LONG_REPLAY;
+  if (long) await keepReplay(fleet, reversal.id, planned);
   const ending = await carryOut(work, planned);
-  if (ending.status !== 'done') await keepReplay(fleet, reversal.id, planned);
+  if (!long && ending.status !== 'done') await keepReplay(fleet, reversal.id, planned);
   return ending;
 }
 
