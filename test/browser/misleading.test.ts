@@ -136,3 +136,17 @@ it('lifts a flag, and releases its run without undoing it', async () => {
     actions: [{ state: 'executed' }],
   });
 });
+
+it('offers to try a reversal again when its one failure is on a later page', async () => {
+  const { fleet, act, far } = await openShop(stack, {
+    tools: { book: { resource: ['booking', '${args.what}'] } },
+  });
+  await act('email', { to: 'ann@client.example' });
+  await fleet.waitForStates('r', ['executed']);
+  await Promise.all(Array.from({ length: 100 }, (_, what) => act('book', { what })));
+  far.fail('retract', { before: 400 });
+  const { id, steps } = await undo(fleet);
+  expect(steps.slice(0, 100).map(({ state }) => state)).toEqual(Array(100).fill('compensated'));
+  const page = await visitAs('operator', fleet, `/reversals/${id}`);
+  await page.getByRole('button', { name: 'Try again' }).waitFor();
+});
