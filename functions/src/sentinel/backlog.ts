@@ -1,9 +1,11 @@
 // History is written as runs are scored, and triggers can come late or never. Where a verdict would rest on
 // what history lacks, the earlier runs that could supply it are scored first.
 import type { Query } from '@google-cloud/firestore';
+import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { acrossShards, all, dealingsWith, type RunKey } from '../ledger/documents.ts';
 import type { Action } from '../protocol/action.ts';
+import { MINUTE, SECOND } from '../protocol/limits.ts';
 import type { Deed, Fact } from './facts.ts';
 import type { Findings } from './fold.ts';
 import { ENOUGH } from './habits.ts';
@@ -19,7 +21,8 @@ const MOST_WAITING = 4;
 
 /** Whose actions, up to a time, could change what was found. */
 interface Gap {
-  of: 'agent' | 'party' | 'payee';
+  /** `habit` is an agent too, asked about for no more than a thin habit. */
+  of: 'agent' | 'habit' | 'party' | 'payee';
   key: string;
   until: number;
 }
@@ -87,16 +90,14 @@ function thinHabits({ history, runId, state }: Scene, facts: readonly Fact[]): G
     !state.lookedBack?.includes(agent) &&
     history.samplesBefore(habitId(agent, tool), runId, createdAt).length < ENOUGH;
   return examinedIn(facts).flatMap(({ deed }) =>
-    isThin(deed) ? { of: 'agent' as const, key: deed.agent, until: deed.createdAt } : [],
+    isThin(deed) ? { of: 'habit' as const, key: deed.agent, until: deed.createdAt } : [],
   );
 }
 
 async function runsIn({ fleet, runId }: RunKey, gaps: readonly Gap[]): Promise<string[] | undefined> {
-  const found = await pLimit(8).map(gaps, async (gap) => {
-    const latest = actionsOf(fleet, gap).where('createdAt', '<=', gap.until).orderBy('createdAt', 'desc');
-    const { docs } = await latest.select('runId', 'state', 'lastSeq', 'createdAt').limit(LOOK_BACK).get();
-    return docs.map((snapshot) => snapshot.data() as Lead);
-  });
+  const found = await pLimit(8).map(gaps, (gap) =>
+    gap.of === 'habit' ? sharedLeads(fleet, gap) : leadsIn(fleet, gap),
+  );
   const stood = found.flat().filter((action) => action.state === 'executed' && action.runId !== runId);
   if (stood.length === 0) return undefined;
   const watchOf = (action: Lead) => watchRef({ fleet, runId: action.runId });
@@ -105,7 +106,28 @@ async function runsIn({ fleet, runId }: RunKey, gaps: readonly Gap[]): Promise<s
   return [...new Set(behind.sort((a, b) => a.createdAt - b.createdAt).map((action) => action.runId))];
 }
 
+const recent = new LRUCache<string, { askedAt: number; leads: Promise<Lead[]> }>({ max: 1000, ttl: MINUTE });
+
+/** An agent's runs that begin in the same second share one query, if it was sent after their actions were decided. */
+async function sharedLeads(fleet: string, gap: Gap): Promise<Lead[]> {
+  const until = Math.ceil(gap.until / SECOND) * SECOND;
+  const key = `${fleet}/${until}/${gap.key}`;
+  let shared = recent.get(key);
+  if (!shared || shared.askedAt <= gap.until) {
+    shared = { askedAt: Date.now(), leads: leadsIn(fleet, { ...gap, until }) };
+    recent.set(key, shared);
+    shared.leads.catch(() => recent.delete(key));
+  }
+  return (await shared.leads).filter(({ createdAt }) => createdAt <= gap.until);
+}
+
+async function leadsIn(fleet: string, gap: Gap): Promise<Lead[]> {
+  const latest = actionsOf(fleet, gap).where('createdAt', '<=', gap.until).orderBy('createdAt', 'desc');
+  const { docs } = await latest.select('runId', 'state', 'lastSeq', 'createdAt').limit(LOOK_BACK).get();
+  return docs.map((snapshot) => snapshot.data() as Lead);
+}
+
 function actionsOf(fleet: string, { of, key }: Gap): Query<Action> {
-  if (of === 'agent') return acrossShards(all(fleet, 'actions')).where('agent', '==', key);
+  if (of === 'agent' || of === 'habit') return acrossShards(all(fleet, 'actions')).where('agent', '==', key);
   return dealingsWith(fleet, key)[of === 'party' ? 0 : 1] as Query<Action>;
 }
