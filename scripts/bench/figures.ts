@@ -28,7 +28,7 @@ export function describe(figure: Figure): string {
   ];
   const verdict = goal ? `${isMet(figure) ? 'met' : 'MISSED'}: ${bounds.filter(Boolean).join(', ')}  ` : '';
   const against = floor === undefined ? '' : `${(value / floor).toFixed(2)}x of ${amount(floor)}`;
-  return `  ${name.padEnd(50)}${amount(value).padStart(11)}  ${against.padEnd(20)}${verdict}${note}`.trimEnd();
+  return `  ${name.padEnd(66)}${amount(value).padStart(11)}  ${against.padEnd(20)}${verdict}${note}`.trimEnd();
 }
 
 export function median(values: readonly number[]): number {

@@ -15,7 +15,7 @@ import { documents } from './cases/documents.ts';
 import { flag } from './cases/flag.ts';
 import { gate } from './cases/gate.ts';
 import { growth } from './cases/growth.ts';
-import { longest, widest } from './cases/longest.ts';
+import { longest } from './cases/longest.ts';
 import { memory } from './cases/memory.ts';
 import { throughput } from './cases/throughput.ts';
 import { undo } from './cases/undo.ts';
@@ -32,7 +32,6 @@ const CASES: Record<string, Case> = {
   documents,
   memory,
   longest,
-  widest,
 };
 
 await runCommand(async (lifetime) => {

@@ -1,4 +1,4 @@
-// Regret runs in this process here, so that its limits can be lowered. `npm run bench -- widest` meets the real ones.
+// Regret runs in this process here, so that its limits can be lowered. `npm run bench -- longest` meets the real ones.
 import { expect, it, onTestFinished } from 'vitest';
 import { HOUR, LIMITS } from '../../functions/src/protocol/limits.ts';
 import { currentSetup } from '../../functions/src/registry/configs.ts';

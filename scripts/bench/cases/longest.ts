@@ -7,18 +7,32 @@ import type { Action } from '../../../functions/src/protocol/action.ts';
 import type { Verification } from '../../../functions/src/protocol/entry.ts';
 import { LIMITS, MINUTE } from '../../../functions/src/protocol/limits.ts';
 import type { DryRun, Reversal } from '../../../functions/src/protocol/reversal.ts';
+import type { ServedStack } from '../../stack/served.ts';
 import { waitFor } from '../../stack/wait.ts';
-import type { Bench, Case } from '../bench.ts';
+import { Bench, type Case } from '../bench.ts';
 import { callOf, openBusiness, repeat } from '../business.ts';
-import { insist } from '../figures.ts';
+import { type Figure, insist } from '../figures.ts';
 import { post } from '../served-function.ts';
 import { memoryOf, SMALL_HEAP } from './memory.ts';
 
 const AT_ONCE = 400;
 
-/** Memory with a run at its limit of entries, each of them an action. */
+/** The entries are written from this process, whose Firestore client serves one project. So the parts share one. */
 export const longest: Case = async (bench) => {
-  const { fleet, far, model, api, regret, preview, undo } = await prepare(bench);
+  const stack = await bench.project(['regret']);
+  Object.assign(process.env, stack.env);
+  const figures: Figure[] = [];
+  for (const measure of [longestRun, widestReversal]) {
+    const part = bench.own(new Bench(bench.options));
+    figures.push(...(await measure(part, stack)));
+    await part.stop();
+  }
+  return figures;
+};
+
+/** Memory with a run at its limit of entries, each of them an action. */
+async function longestRun(bench: Bench, stack: ServedStack): Promise<Figure[]> {
+  const { fleet, far, model, api, regret, preview, undo } = await prepare(bench, stack);
   const run = { fleet: fleet.name, runId: 'long' };
   const actionId = await change(run, { apply: (draft) => copyAction(draft, model) });
   // Regret reads no document of an action that is out of its scope.
@@ -41,11 +55,11 @@ export const longest: Case = async (bench) => {
     memoryOf('api, verifying 100,000 actions beside a dry run of one', api),
     memoryOf('regret, undoing one of them', regret),
   ]);
-};
+}
 
 /** Memory with a reversal at its limits of actions and runs. One step fails, so that the timer takes a second turn. */
-export const widest: Case = async (bench) => {
-  const { stack, fleet, far, model, api, regret, preview, undo, reaches } = await prepare(bench);
+async function widestReversal(bench: Bench, stack: ServedStack): Promise<Figure[]> {
+  const { fleet, far, model, api, regret, preview, undo, reaches } = await prepare(bench, stack);
   const timer = await bench.serve(stack, 'timer', SMALL_HEAP);
   const { actionsPerReversal, runsPerReversal } = LIMITS;
   const scope = { agent: 'clerk', since: model.createdAt + 1 };
@@ -68,13 +82,11 @@ export const widest: Case = async (bench) => {
     memoryOf('regret, undoing them', regret),
     memoryOf('timer, resuming that', timer),
   ]);
-};
+}
 
-async function prepare(bench: Bench) {
-  const stack = await bench.project(['regret']);
+async function prepare(bench: Bench, stack: ServedStack) {
   const { fleet, agent, far } = await openBusiness(bench, stack);
   const { actionId } = await agent.execute(callOf('model'));
-  Object.assign(process.env, stack.env);
   const model = (await read(ref(fleet.name, 'actions', actionId))) as Action;
   const [api, regret] = await Promise.all([
     bench.serve(stack, 'api', SMALL_HEAP),
@@ -95,7 +107,7 @@ async function prepare(bench: Bench) {
   };
   const undo = async (scope: object, status: Reversal['status']): Promise<Reversal> =>
     reaches((await fleet.post<{ reversalId: string }>('undo', scope)).reversalId, status);
-  return { stack, fleet, far, model, api, regret, preview, undo, reaches };
+  return { fleet, far, model, api, regret, preview, undo, reaches };
 }
 
 /** An action like a real one that has run, told in one signed entry. */
