@@ -1,4 +1,5 @@
 import { request } from 'node:http';
+import { TICKS } from '../../functions/src/ledger/timers.ts';
 import type { Instance } from './instance.ts';
 import { waitFor } from './wait.ts';
 
@@ -69,9 +70,11 @@ export class Deliveries {
   async idle(): Promise<void> {
     // Firestore sends a trigger just after its commit, so one quiet look is not enough.
     let quietLooks = 0;
-    let seen = -1;
+    let seen = 0;
     const isQuiet = () => {
-      quietLooks = this.#inFlight === 0 && seen === this.seen.length ? quietLooks + 1 : 0;
+      // Ticks can come every second for minutes. One that finds work sets a task, which does count.
+      const isNews = this.seen.slice(seen).some(({ path }) => path.split('/')[2] !== TICKS);
+      quietLooks = this.#inFlight === 0 && !isNews ? quietLooks + 1 : 0;
       seen = this.seen.length;
       return quietLooks >= 6;
     };
