@@ -12,6 +12,8 @@ class ImpatientStage extends Stage {
   async fleet(...args) {
     const fleet = await super.fleet(...args);
     this.#fleet = fleet.name;
+    // An earlier story was cut short, and what it left would go on calling servers that are gone.
+    stack.deliveries.interfere((delivery) => delivery.fleet !== this.#fleet && 'drop');
     return fleet;
   }
 
