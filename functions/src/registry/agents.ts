@@ -7,7 +7,9 @@ import { type Exposure, readMoney } from '../protocol/money.ts';
 import type { AgentState } from '../protocol/records.ts';
 import { issuerOf } from '../protocol/signed-call.ts';
 import type { AgentView } from '../protocol/views.ts';
+import type { Mode } from '../protocol/words.ts';
 import type { FleetSetup } from './configs.ts';
+import type { Setup } from './setup.ts';
 
 export function agentId({ fleet, config }: FleetSetup, name: string): string {
   return `${issuerOf(projectId(), fleet)}/${own(config.agents, name)?.owner ?? '-'}/${name}`;
@@ -17,6 +19,14 @@ export function settingsOf({ config }: FleetSetup, name: string): AgentSettings 
   const settings = own(config.agents, name);
   if (!settings) throw new PalinodeError('not_found', `The configuration has no agent ${name}.`);
   return settings;
+}
+
+/** A mode that an operator or a budget has set outlives the configuration's. */
+export function modeOf(
+  name: string,
+  { agent, setup }: { agent?: AgentState; setup: Setup },
+): Mode | undefined {
+  return agent?.mode ?? own(setup.config.agents, name)?.mode;
 }
 
 /** Amounts from a checked configuration, in minor units. */

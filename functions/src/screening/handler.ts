@@ -3,9 +3,9 @@ import { cutText } from '../ledger/context.ts';
 import { ref } from '../ledger/documents.ts';
 import { bodyJson, servePost } from '../platform/http.ts';
 import { parseOrRefuse } from '../protocol/errors.ts';
-import { own } from '../protocol/json.ts';
 import { type ScreenedContent, type ScreenReply, ScreenRequest } from '../protocol/judgement.ts';
 import { LIMITS } from '../protocol/limits.ts';
+import { modeOf } from '../registry/agents.ts';
 import { authenticate, type Caller } from '../registry/authenticate.ts';
 import { blocks } from './armor.ts';
 import { contentOf, digestOf } from './content.ts';
@@ -48,7 +48,7 @@ function record(
       reads: agentRef && [agentRef],
       apply(draft) {
         draft.refuseIfFull();
-        const mode = agentRef && (draft.get(agentRef)?.mode ?? own(setup.config.agents, caller.name)?.mode);
+        const mode = agentRef && modeOf(caller.name, { agent: draft.get(agentRef), setup });
         const blocked = mode !== 'shadow' && blocks(setup.config.screening, screening.verdict);
         const data = {
           ...screening,

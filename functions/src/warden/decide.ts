@@ -10,8 +10,7 @@ import { type JsonObject, own } from '../protocol/json.ts';
 import { type Effect, isGranted } from '../protocol/manifest.ts';
 import { formatMoney } from '../protocol/money.ts';
 import type { AgentState, Run } from '../protocol/records.ts';
-import type { Mode } from '../protocol/words.ts';
-import { minorUnits } from '../registry/agents.ts';
+import { minorUnits, modeOf } from '../registry/agents.ts';
 import { argumentFault } from '../registry/arguments.ts';
 import type { Setup } from '../registry/setup.ts';
 
@@ -55,10 +54,6 @@ export interface Decision {
 const DEFAULT_HOLD_SECONDS = 30;
 
 export const deny = (code: string, reason: string): Decision => ({ verdict: 'deny', code, reason });
-
-export function modeOf(name: string, { agent, setup }: Pick<View, 'agent' | 'setup'>): Mode | undefined {
-  return agent.mode ?? own(setup.config.agents, name)?.mode;
-}
 
 /** The checks that need no contract, in the Warden's order. */
 export function refuseAtGate(call: Call, view: View): Decision | undefined {

@@ -6,9 +6,10 @@ import { annotate, span } from '../platform/telemetry.ts';
 import type { Action, Contract } from '../protocol/action.ts';
 import { PalinodeError } from '../protocol/errors.ts';
 import type { Run } from '../protocol/records.ts';
+import { modeOf } from '../registry/agents.ts';
 import { type Caller, callerOf, confirm, credentialReads } from '../registry/authenticate.ts';
 import { type FleetSetup, loadSetup } from '../registry/configs.ts';
-import { type Decision, modeOf, refuseAtGate, refuseTouched, type View, weigh } from './decide.ts';
+import { type Decision, refuseAtGate, refuseTouched, type View, weigh } from './decide.ts';
 import {
   actionIdOf,
   type Gathered,

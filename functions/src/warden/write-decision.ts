@@ -15,9 +15,10 @@ import type { Context } from '../protocol/gate.ts';
 import { deeperThan, type Json, sameJson } from '../protocol/json.ts';
 import { DAY, MINUTE, SECOND } from '../protocol/limits.ts';
 import { undoCalls } from '../protocol/manifest.ts';
+import { modeOf } from '../registry/agents.ts';
 import type { Caller } from '../registry/authenticate.ts';
 import type { Setup } from '../registry/setup.ts';
-import { type Decision, modeOf } from './decide.ts';
+import type { Decision } from './decide.ts';
 import type { Gathered, Prepared, Proposal } from './proposal.ts';
 import { holderOf, takePlace } from './touched.ts';
 
