@@ -182,18 +182,16 @@ describe('a redacted argument', () => {
 describe('shadow mode', () => {
   it('allows and records everything, says what it would have decided, and reverses nothing', async () => {
     const { fleet, clerk, far } = await openShop(stack, { agent: { mode: 'shadow' } });
-    await fleet.post('pause');
     const calls = [
-      ['unheard_of', {}],
-      ['wire', { ...WIRE, amount: 1e6 }],
-      ['book', { what: WIRE.account }],
+      ['unheard_of', {}, 'no_manifest'],
+      ['wire', { ...WIRE, amount: 1e6 }, 'budget_exceeded'],
+      ['book', { what: WIRE.account }, 'allowed'],
     ];
-    for (const [tool, args] of calls) {
+    for (const [tool, args, wouldBe] of calls) {
       const { verdict, capability, code } = await clerk.intercept({ runId: 'r', tool, args });
-      expect([verdict, code]).toEqual(['allow', 'fleet_paused']);
+      expect([verdict, code]).toEqual(['allow', wouldBe]);
       await clerk.receipt({ capability });
     }
-    await fleet.post('resume');
     await fleet.post('intel', { party: WIRE.account, source: 'bank' });
     await fleet.post('sweep');
 

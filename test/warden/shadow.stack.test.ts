@@ -1,6 +1,6 @@
 // Shadow mode stands aside from an agent's own calls. Through `execute`, the operator's rules still bind.
-import { expect, it } from 'vitest';
-import { CHARGE, openShop, WIRE } from '../shop.ts';
+import { describe, expect, it } from 'vitest';
+import { CHARGE, openShop, price, states, undo, WIRE } from '../shop.ts';
 import { useStack, waitFor } from '../stack/index.ts';
 
 const stack = useStack();
@@ -73,5 +73,49 @@ it('stores no redacted field of a result, though the contract could not be bound
   expect((await fleet.get(`actions/${actionId}`)).detail.result).toEqual({
     pin: '[redacted]',
     note: 'Use [redacted].',
+  });
+});
+
+it.each([{}, { agent: 'clerk' }])('denies its own calls too under the pause %j', async (whom) => {
+  const { fleet, clerk } = await openShop(stack, { agent });
+  await fleet.post('pause', whom);
+  const reply = await clerk.intercept({ runId: 'r', tool: 'wire', args: { ...WIRE, amount: '290.00' } });
+  expect(reply).toMatchObject({ verdict: 'deny', code: expect.stringContaining('paused') });
+  expect(reply.capability).toBeUndefined();
+});
+
+describe('a call that ran without an answer', () => {
+  const call = { runId: 'r', callId: 'b', tool: 'book', args: { what: 'room' } };
+
+  it.each([
+    ['was never asked about', 'deny', false],
+    ['had been denied', 'deny', true],
+    ['was waiting for approval', 'approval', true],
+  ])('and %s is recorded as having run, reported, and can be undone', async (_, verdict, asked) => {
+    const { fleet, clerk, far } = await openShop(stack, { policy: { rules: [{ name: 'stop', verdict }] } });
+    if (asked) await clerk.intercept(call);
+    const { capability, actionId, ...reply } = await clerk.intercept({ ...call, ran: true });
+    expect(reply.verdict).toBe('done');
+    await clerk.intercept({ ...call, ran: true });
+    await clerk.receipt({ capability, result: {} });
+    expect(await fleet.run('r')).toMatchObject({ actionCount: 1, actions: [{ state: 'executed' }] });
+    expect((await fleet.get('incidents')).incidents).toMatchObject([{ kind: 'ran_unasked', actionId }]);
+    expect((await fleet.get('approvals')).approvals).toEqual([]);
+    expect(states(await undo(fleet))).toEqual(['compensated']);
+    expect(far.effects('unbook')).toHaveLength(1);
+  });
+
+  it('troubles nobody in shadow mode, and never takes what it left for its pre-state', async () => {
+    const { fleet, clerk, products } = await openShop(stack, { agent });
+    products.p1.price = 120;
+    const { capability } = await clerk.intercept({
+      ...call,
+      tool: 'set_product',
+      args: price(120),
+      ran: true,
+    });
+    await clerk.receipt({ capability });
+    expect((await fleet.get('incidents')).incidents).toEqual([]);
+    expect([states(await undo(fleet)), products.p1.price]).toEqual([['unrecoverable'], 120]);
   });
 });

@@ -43,6 +43,7 @@ export const STATES: Record<State, Look> = {
   unrecoverable: ['Unrecoverable', 'bad', OctagonAlert],
   reversed: ['Reversed', 'back', Undo2],
   compensated: ['Compensated', 'back', Undo2],
+  unchanged: ['Changed nothing', 'back', Undo2],
   conflict: ['Conflict', 'bad', GitCompareArrows],
   undo_failed: ['Undo failed', 'bad', TriangleAlert],
 };

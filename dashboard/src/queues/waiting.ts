@@ -45,6 +45,7 @@ export const INCIDENT_TITLES: Record<Incident['kind'], string> = {
   tampering: 'The ledger was altered',
   stuck: 'Work is stuck',
   left_behind: 'An undo left an action behind',
+  ran_unasked: 'A call ran without permission',
 };
 
 export const UNSETTLED = ['unknown', 'conflict', 'undo_failed'];

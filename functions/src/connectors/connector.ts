@@ -34,6 +34,9 @@ export type Outcome =
   /** It may have had its effect. */
   | { kind: 'unknown'; error: string };
 
+/** For each call that was rehearsed: why it would be refused, or null. */
+export type Rehearsal = ({ kind: 'conflict' | 'failed'; error: string } | null)[];
+
 export interface Connector {
   /** Sends once, and never retries by itself. A throw counts as `unknown`. */
   call(call: ConnectorCall): Promise<Outcome>;
@@ -69,6 +72,11 @@ export interface ConnectorType<S> {
   deduplicatesMs?(settings: S, tool: string): number;
   /** Palinode cannot reach these tools in time, so the agent's process reports their state. */
   agentObserves?: boolean;
+  /**
+   * It answers a read of the tool `rehearse`, whose `calls` are a plan's undo calls in order, with a `Rehearsal`.
+   * That changes nothing.
+   */
+  rehearses?: boolean;
   /** The call that delivers a notice to a route of `notify`. */
   notice?(notice: NoticeMessage, to: string | undefined, settings: S): { tool: string; args: JsonObject };
   open(settings: S, home: ConnectorHome): Promise<Connector>;

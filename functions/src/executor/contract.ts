@@ -114,6 +114,7 @@ export function plannedUndo(manifest: Manifest, scope: Scope): { tool: string; a
   return undoCalls(manifest).flatMap((call) => {
     if (fillKnown(call.when, scope) === false) return [];
     const { args = {} } = fillKnown(call, scope) as JsonObject;
+    if (call.restore && scope.before === undefined) throw new ExpressionError('no earlier values were read');
     if (!call.restore || mentions(call.fields, 'result') || !isObject(args))
       return [{ tool: call.tool, args }];
     const written = fill(writtenFields(call), scope);

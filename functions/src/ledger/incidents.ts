@@ -13,7 +13,10 @@ export interface NewIncident {
   /** Stays in the ledger, so it names no party and quotes no argument. */
   summary: string;
   by: string;
+  /** It points to the incident from now on. */
   action?: Action;
+  /** It is only named. */
+  about?: Action;
   /** Keep agents off the action's resource until it is resolved. */
   holdsResource?: boolean;
   detail?: PayloadRef;
@@ -28,6 +31,7 @@ export function openIncident(draft: Draft, incident: NewIncident): Action | unde
   const { kind, summary, by, action, content } = incident;
   if (incident.id && draft.get(ref(draft.fleet, 'incidents', incident.id))) return action;
   const id = incident.id ?? derivedId('incident', draft.runId, draft.run.seq);
+  const actionId = (action ?? incident.about)?.id;
   const resourceKey = incident.holdsResource ? action?.resourceKey : undefined;
   const payload = content === undefined || action ? undefined : draft.keep(content);
   const entry = { kind: 'incident_opened', by, data: { incidentId: id, kind, summary } } as const;
@@ -40,14 +44,14 @@ export function openIncident(draft: Draft, incident: NewIncident): Action | unde
     status: 'open',
     summary,
     runId: draft.runId,
-    actionId: action?.id,
+    actionId,
     resourceKey,
     detail: payload ?? incident.detail,
     createdAt: draft.now,
     shard: shardOf(id),
   });
   changeHolders(draft, resourceKey, (holders) => [...holders, id]);
-  notify(draft, { kind: 'incident', text: summary, link: `incidents/${id}`, actionId: action?.id });
+  notify(draft, { kind: 'incident', text: summary, link: `incidents/${id}`, actionId });
   return marked;
 }
 

@@ -46,8 +46,12 @@ export const Action = z.object({
   tier: Tier,
   connector: z.string().optional(),
   via: z.enum(['execute', 'intercept']),
-  /** Seen in shadow mode: `code` and `reason` say what would have been decided. */
+  /** Seen in shadow mode, or only after it ran: `code` and `reason` say what would have been decided. */
   shadow: z.boolean(),
+  /** Its agent made it before any answer came. */
+  ran: z.boolean().optional(),
+  /** Where its agent made it, for a tool whose state is on that machine. */
+  machine: z.string().optional(),
   undoable: z.boolean(),
   state: State,
   check: Check,

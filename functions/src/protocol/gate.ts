@@ -60,6 +60,8 @@ export type ExecuteRequest = z.infer<typeof ExecuteRequest>;
 export const InterceptRequest = ExecuteRequest.extend({
   attempt: Label,
   before: Json.optional().describe('The pre-state. Taken only for the tools of a worker connector.'),
+  machine: Label.optional().describe('Where the call is made, for a tool whose state is on that machine.'),
+  ran: z.boolean().optional().describe('The call has already been made, because no answer came in time.'),
 });
 export type InterceptRequest = z.infer<typeof InterceptRequest>;
 

@@ -32,11 +32,13 @@ export type Effect = z.infer<typeof Effect>;
 
 const Expression = z.string().regex(/^\$\{[\s\S]+\}$/, 'must be an expression, such as ${args.id}');
 const Args = z.union([JsonObject, Expression]);
+const RecheckSeconds = z.array(z.number().positive()).max(10);
 
 export const Observe = z.strictObject({
   tool: Label,
   args: Args.optional(),
   connector: Name.optional().describe('Another connector, as an independent witness.'),
+  at: Pointer.optional().describe('Where in the reply the resource is.'),
   ignore: z.array(z.string()).optional().describe('Fields that change by themselves, such as updatedAt.'),
 });
 export type Observe = z.infer<typeof Observe>;
@@ -55,7 +57,9 @@ export const UndoCall = z.strictObject({
   expect: Predicates.optional().describe('Holds once the undo has landed.'),
   pending: Predicates.optional().describe('Holds while the undo is accepted and not yet settled.'),
   withinDays: z.number().positive().optional().describe('After this, the action cannot be undone.'),
-  recheckSeconds: z.array(z.number().positive()).max(10).optional().describe('When to read it back again.'),
+  dependants: z.array(Observe).max(20).optional().describe('Listings that must be empty first.'),
+  confirm: z.boolean().optional().describe("It waits for an operator's yes."),
+  recheckSeconds: RecheckSeconds.optional().describe('When to read it back again.'),
 });
 export type UndoCall = z.infer<typeof UndoCall>;
 
@@ -80,7 +84,16 @@ const Behaviour = z.strictObject({
       withinDays: z.number().positive().optional(),
     })
     .optional(),
-  effect: Effect.extend({ windowSeconds: z.number().min(0).max(3600).optional() }).optional(),
+  effect: Effect.extend({
+    windowSeconds: z.number().min(0).max(3600).optional(),
+    recheckSeconds: RecheckSeconds.optional().describe('When to read the effect again.'),
+    landsWithinSeconds: z
+      .number()
+      .min(0)
+      .max(30 * 86_400)
+      .optional()
+      .describe('How long a call whose reply was lost may still take effect.'),
+  }).optional(),
   undo: z.union([z.literal('none'), UndoCall, z.array(UndoCall).min(1).max(20)]).optional(),
   holdSeconds: z.number().min(0).max(86_400).optional(),
 });

@@ -109,6 +109,7 @@ export const Incident = z.object({
     'tampering',
     'stuck',
     'left_behind',
+    'ran_unasked',
   ]),
   status: z.enum(['open', 'acknowledged', 'resolved']),
   summary: z.string(),

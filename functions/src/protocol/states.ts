@@ -13,6 +13,7 @@ export const State = z.enum([
   'unrecoverable',
   'reversed',
   'compensated',
+  'unchanged',
   'conflict',
   'undo_failed',
 ]);
@@ -26,19 +27,24 @@ export const TRANSITIONS: Record<State | 'new', readonly State[]> = {
   unknown: ['executed', 'failed'],
   failed: ['executed'],
   executed: ['reversing', 'unrecoverable'],
-  reversing: ['reversed', 'compensated', 'conflict', 'undo_failed'],
+  reversing: ['reversed', 'compensated', 'unchanged', 'conflict', 'undo_failed', 'unrecoverable'],
   compensated: ['undo_failed'],
   conflict: ['reversing', 'unrecoverable'],
   undo_failed: ['reversing', 'unrecoverable'],
-  denied: [],
-  cancelled: [],
+  // Only for a call that its agent made regardless.
+  denied: ['running'],
+  cancelled: ['running'],
+  // Only for an undo that an approver declined.
+  unrecoverable: ['reversing'],
   reversed: [],
-  unrecoverable: [],
+  unchanged: [],
 };
 
 export const isWaiting = (state: State): boolean => state === 'held' || state === 'awaiting_approval';
 export const isInFlight = (state: State): boolean => state === 'running' || state === 'unknown';
-export const isUndone = (state: State): boolean => state === 'reversed' || state === 'compensated';
+/** An undo was wanted, and nothing of the action is left. */
+export const isUndone = (state: State): boolean =>
+  state === 'reversed' || state === 'compensated' || state === 'unchanged';
 export const hadNoEffect = (state: State): boolean =>
   state === 'denied' || state === 'cancelled' || state === 'failed';
 /** An undo was wanted, and the effect is still there. */

@@ -42,7 +42,7 @@ export function issueCapability(fleet: string, action: Action, secrets: readonly
     sealed: secrets.length > 0 ? seal(id, secrets) : undefined,
   };
   const iat = Math.floor(startedAt / SECOND);
-  return signToken(TYPE, { ...capability, iat, exp: iat + START_WITHIN / SECOND });
+  return signToken(TYPE, { ...capability, iat, exp: iat + (action.ran ? 0 : START_WITHIN / SECOND) });
 }
 
 export function readCapability(token: string): Capability & { secrets: string[] } {

@@ -3,12 +3,13 @@ import { type Performed, perform } from '../executor/perform.ts';
 import { isFrozenFor } from '../ledger/reversals.ts';
 import { derivedId, randomId } from '../platform/digest.ts';
 import { secretsIn } from '../policy/redaction.ts';
+import type { Action } from '../protocol/action.ts';
 import type { ExecuteReply, ExecuteRequest, InterceptReply, InterceptRequest } from '../protocol/gate.ts';
 import type { Caller } from '../registry/authenticate.ts';
 import { issueCapability, START_WITHIN } from './capability.ts';
 import { actionIdOf, type Proposal } from './proposal.ts';
 import { type Proposed, propose } from './propose.ts';
-import { allowReply, executeReply, interceptReply } from './standing.ts';
+import { allowReply, executeReply, interceptReply, ranReply } from './standing.ts';
 
 function proposalOf(
   caller: Caller,
@@ -28,9 +29,16 @@ export async function interceptCall(
 ): Promise<InterceptReply> {
   const proposal = proposalOf(caller, request, 'intercept', derivedId('attempt', request.attempt));
   const proposed = await propose(caller, proposal, now);
+  const capabilityFor = (action: Action): string =>
+    issueCapability(
+      caller.fleet,
+      action,
+      secretsIn(request.args, proposed.setup.tools.get(request.tool)?.redact),
+    );
+  const at = now ?? Date.now();
+  if (request.ran) return ranReply(proposed.action, capabilityFor, at);
   const performed = await catchUp(proposed, proposal);
   const { action } = performed;
-  const at = now ?? Date.now();
   if (!proposed.contract && action.state === 'held' && action.queued && (action.releaseAt ?? 0) < at) {
     const { turnComesIn } = await import('./holds.ts');
     const retryAfterMs = await turnComesIn(caller.fleet, action, proposed.run, at);
@@ -38,10 +46,9 @@ export async function interceptCall(
   }
   const fresh = action.invocation === proposal.invocation && at < (action.startedAt ?? 0) + START_WITHIN;
   const stopped = action.tier !== 'read' && (action.wantedBy || isFrozenFor(proposed.run, action));
-  if (action.state !== 'running' || !(action.shadow || (fresh && !stopped)))
+  if (action.state !== 'running' || action.ran || !(action.shadow || (fresh && !stopped)))
     return interceptReply(performed, at);
-  const secrets = secretsIn(request.args, proposed.setup.tools.get(request.tool)?.redact);
-  return allowReply(action, issueCapability(caller.fleet, action, secrets), at);
+  return allowReply(action, capabilityFor(action), at);
 }
 
 /** Decides a call, and runs it. `now` is for writing history. */

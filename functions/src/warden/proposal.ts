@@ -20,6 +20,9 @@ export interface Proposal extends Call, ExecuteRequest {
   invocation: string;
   /** The pre-state as the agent reports it. */
   before?: Json;
+  machine?: string;
+  /** The agent has already made the call. */
+  ran?: boolean;
 }
 
 /** What had to be fetched from outside before a decision. */
@@ -70,7 +73,7 @@ export function needsGathering(setup: FleetSetup, tool: string): boolean {
 /** Screens the prose, then reads the pre-state. */
 export async function gather(setup: FleetSetup, proposal: Proposal, createdAt: number): Promise<Gathered> {
   const { screening } = setup.config;
-  if (screening) {
+  if (screening && !proposal.ran) {
     const { screenProse } = await import('../screening/prose.ts');
     // Unredacted: text copied into a redacted field would otherwise be blanked here and still be sent.
     const screened = await screenProse(screening, proposal.tool, proposal.args);
@@ -87,6 +90,8 @@ export async function readPreState(
   const manifest = setup.tools.get(proposal.tool);
   if (!needsPreState(manifest)) return {};
   const reported = proposal.via === 'intercept' && agentObserves(setup, manifest);
+  // What Palinode could read now is what the call left.
+  if (proposal.ran && (!reported || proposal.before === undefined)) return {};
   const scope = scopeOf({ ...proposal, createdAt }, { args: proposal.args });
   const before = reported ? proposal.before : (await look(setup, manifest, scope)).observed;
   if (before === undefined) {

@@ -9,7 +9,7 @@ import type { Run } from '../protocol/records.ts';
 import { modeOf } from '../registry/agents.ts';
 import { type Caller, callerOf, confirm, credentialReads } from '../registry/authenticate.ts';
 import { type FleetSetup, loadSetup } from '../registry/configs.ts';
-import { type Decision, refuseAtGate, refuseTouched, type View, weigh } from './decide.ts';
+import { type Decision, refuseAtGate, refuseIfPaused, refuseTouched, type View, weigh } from './decide.ts';
 import {
   actionIdOf,
   type Gathered,
@@ -20,6 +20,7 @@ import {
   prepare,
   refuseOversized,
 } from './proposal.ts';
+import { noteRan, reportUnasked, wasWithheld } from './ran.ts';
 import { readsOf, touchedIn, viewIn } from './touched.ts';
 import { argsDigestOf, contractOf, writeDecision } from './write-decision.ts';
 
@@ -90,14 +91,15 @@ function decideIn(
   const home = confirm(draft, caller);
   if (home.configDigest !== setup.digest) return { newDigest: home.configDigest };
   const earlier = draft.get(ref(fleet, 'actions', proposal.id));
-  if (earlier) {
-    if (earlier.argsDigest === argsDigestOf(proposal)) return { setup, action: earlier, run: draft.run };
+  if (earlier && earlier.argsDigest !== argsDigestOf(proposal)) {
     throw new PalinodeError(
       'call_conflict',
       'This callId was already used in this run, for another tool, other arguments or the other of intercept and execute.',
     );
   }
-  draft.refuseIfFull();
+  if (earlier && !(proposal.ran && wasWithheld(earlier)))
+    return { setup, action: proposal.ran ? noteRan(draft, earlier, caller.id) : earlier, run: draft.run };
+  if (!proposal.ran) draft.refuseIfFull();
 
   const view = viewIn(draft, setup, home, proposal.agent);
   const causes = causesIn(draft, proposal);
@@ -115,17 +117,25 @@ function decideIn(
     causes,
     shadow,
     createdAt,
+    earlier,
   });
-  return { setup, action, run: draft.run, contract };
+  const unasked = proposal.ran && (!isOnTrial(proposal, view) || refuseIfPaused(view));
+  return { setup, action: unasked ? reportUnasked(draft, action) : action, run: draft.run, contract };
+}
+
+/** The repair agent has no calls of its own, so it is never on trial. */
+function isOnTrial({ agent }: Proposal, view: View): boolean {
+  return modeOf(agent, view) === 'shadow' && agent !== view.setup.config.repair?.agent;
 }
 
 /**
- * Shadow mode tries Palinode's judgement out. It lends Palinode's credentials to no call that the operator's
- * own rules and budgets stop. The repair agent has no calls of its own, so it is never on trial.
+ * Shadow mode tries Palinode's judgement out. It overrides no pause, and lends Palinode's credentials to no call
+ * that the operator's own rules and budgets stop. A call that has been made can only be watched.
  */
-function isShadow({ agent, via }: Proposal, { verdict }: Decision, view: View): boolean {
-  if (modeOf(agent, view) !== 'shadow' || agent === view.setup.config.repair?.agent) return false;
-  return via === 'intercept' || verdict === 'allow' || verdict === 'hold';
+function isShadow(proposal: Proposal, { verdict }: Decision, view: View): boolean {
+  if (proposal.ran) return true;
+  if (!isOnTrial(proposal, view) || refuseIfPaused(view)) return false;
+  return proposal.via === 'intercept' || verdict === 'allow' || verdict === 'hold';
 }
 
 export function decideBound(

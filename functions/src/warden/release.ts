@@ -56,7 +56,14 @@ export async function release(setup: FleetSetup, held: Action, repeat?: Proposal
   if (!repeat && (held.via === 'intercept' || earlier.redacted)) return { action: held };
   const invocation = held.via === 'intercept' && repeat ? repeat.invocation : randomId();
   const { args, before } = repeat ?? earlier;
-  const proposal: Proposal = { ...held, args, before, effect: earlier.effect, invocation };
+  const proposal: Proposal = {
+    ...held,
+    args,
+    before,
+    effect: earlier.effect,
+    invocation,
+    machine: repeat?.machine,
+  };
   const gathered = await readPreState(setup, proposal, held.createdAt);
   const prepared = prepare(setup, proposal, gathered, held.createdAt);
   const contract = contractOf(setup, proposal, gathered, prepared);
@@ -196,6 +203,7 @@ function leaveOrStop(draft: Draft, action: Action, decision: Decision | undefine
         ? 'Approved, and checked again.'
         : 'Its hold has passed, and Sentinel has scored it.',
       configDigest,
+      machine: proposal.machine,
       reservedAt: action.tier === 'T3' ? slotAt(draft.now) : undefined,
     },
   });

@@ -2,7 +2,7 @@ import type { Performed } from '../executor/perform.ts';
 import type { Action } from '../protocol/action.ts';
 import type { ExecuteReply, InterceptReply } from '../protocol/gate.ts';
 import { SECOND } from '../protocol/limits.ts';
-import { isWaiting, tookEffect } from '../protocol/states.ts';
+import { isInFlight, isWaiting, tookEffect } from '../protocol/states.ts';
 
 type Standing = Pick<
   InterceptReply,
@@ -46,6 +46,20 @@ export function interceptReply(performed: Performed, now: number): InterceptRepl
   if (state !== 'running' && state !== 'unknown') return { ...standing, verdict: 'deny' };
   const reason = 'An earlier attempt was allowed, and has not said how it ended. It must not run again.';
   return { ...standing, verdict: 'deny', code: 'outcome_unknown', reason };
+}
+
+/** For a call that has been made. Its capability is only for the receipt. */
+export function ranReply(
+  action: Action,
+  capabilityFor: (action: Action) => string,
+  now: number,
+): InterceptReply {
+  const open = isInFlight(action.state) || action.state === 'failed';
+  return {
+    ...standingOf({ action }, now),
+    verdict: 'done',
+    capability: open ? capabilityFor(action) : undefined,
+  };
 }
 
 export function allowReply(action: Action, capability: string, now: number): InterceptReply {

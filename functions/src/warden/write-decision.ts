@@ -1,7 +1,7 @@
 import { usedIds } from '../executor/ids.ts';
 import { deadlineOf } from '../executor/unknown.ts';
 import { record } from '../ledger/actions.ts';
-import { awaiting, openApproval, type Question } from '../ledger/approvals.ts';
+import { awaiting, openApproval, type Question, withdrawApproval } from '../ledger/approvals.ts';
 import { recordContext } from '../ledger/context.ts';
 import { ref } from '../ledger/documents.ts';
 import type { Draft } from '../ledger/draft.ts';
@@ -10,7 +10,7 @@ import { NEW_AGENT, slotAt } from '../ledger/spending.ts';
 import { canonical, laneOf, shardOf } from '../platform/digest.ts';
 import { keyedDigest } from '../platform/keyring.ts';
 import { redact, secretsIn } from '../policy/redaction.ts';
-import { type Action, type Contract, isOnlyWatched } from '../protocol/action.ts';
+import type { Action, Contract } from '../protocol/action.ts';
 import type { Context } from '../protocol/gate.ts';
 import { deeperThan, type Json, sameJson } from '../protocol/json.ts';
 import { DAY, MINUTE, SECOND } from '../protocol/limits.ts';
@@ -93,6 +93,8 @@ export interface Decided {
   causes: Action[];
   shadow: boolean;
   createdAt: number;
+  /** A decision to withhold the same call, which its agent did not wait for. */
+  earlier?: Action;
 }
 
 /** Writes the decision, its undo and all that it spends, in one commit. */
@@ -102,8 +104,8 @@ export function writeDecision(
   proposal: Proposal,
   decided: Decided,
 ): Action {
-  const { decision, contract, prepared, causes, shadow, createdAt } = decided;
-  const { id, runId, callId, agent, tool, via, onBehalfOf } = proposal;
+  const { decision, contract, prepared, causes, shadow, createdAt, earlier } = decided;
+  const { id, runId, callId, agent, tool, via, onBehalfOf, machine } = proposal;
   const { bound, keys } = prepared && 'bound' in prepared ? prepared : {};
   const tier = bound?.manifest.tier ?? setup.tools.get(tool)?.tier ?? 'T3';
   const state = shadow ? 'running' : STATES[decision.verdict];
@@ -112,18 +114,18 @@ export function writeDecision(
   const releaseAt = now + (holdSeconds ?? 0) * SECOND;
   const question = questionOf(decision, setup);
   const unreserved =
-    isOnlyWatched({ shadow, via }) ||
-    state === 'denied' ||
-    decision.code === 'budget_exceeded' ||
-    decision.code === 'propose_only';
+    shadow && via === 'intercept'
+      ? modeOf(agent, { agent: draft.get(ref(draft.fleet, 'agents', agent)), setup }) === 'shadow'
+      : state === 'denied' || decision.code === 'budget_exceeded' || decision.code === 'propose_only';
 
   if (proposal.context) recordContext(draft, scrubContext(setup, proposal, proposal.context), { by, agent });
   const { agents, actionCount } = draft.run;
   draft.changeRun({
-    actionCount: actionCount + 1,
+    actionCount: actionCount + (earlier ? 0 : 1),
     agents: agents.includes(agent) ? agents : [...agents, agent],
   });
-  const action = record(draft, undefined, {
+  if (earlier) withdrawApproval(draft, earlier, 'cancelled');
+  const action = record(draft, earlier, {
     kind: 'decided',
     by,
     keep: { content: contract, as: 'contract' },
@@ -131,6 +133,8 @@ export function writeDecision(
       ...{ id, runId, callId, agent, onBehalfOf, tool, tier, via, shadow, state, createdAt },
       ...{ code: decision.code, reason: decision.reason, rule: decision.rule },
       connector: setup.tools.get(tool)?.connector,
+      machine,
+      ran: proposal.ran || undefined,
       undoable: bound !== undefined && undoCalls(bound.manifest).length > 0,
       check: 'unchecked',
       seq: draft.run.seq + 1,
@@ -154,7 +158,7 @@ export function writeDecision(
         { id, ...keys },
         { causes, writes: state === 'running' && contract.before !== undefined },
       ),
-      queued: holdSeconds !== undefined,
+      queued: earlier?.queued ?? holdSeconds !== undefined,
       dueAt: null,
       ...(state === 'running' && starting({ via, tier, shadow }, contract, proposal.invocation, now)),
       ...(state === 'held' && { releaseAt, dueAt: heldUntil(proposal, releaseAt) }),
