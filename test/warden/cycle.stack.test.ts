@@ -117,6 +117,20 @@ describe('a manifest', () => {
     expect((await act('book', { what: 'room' })).state).toBe('executed');
   });
 
+  it('cannot be made to stall the instance, by its schema or by a rule', async () => {
+    const schema = { properties: { what: { pattern: '^(\\w+\\s?)*$' }, guests: { uniqueItems: true } } };
+    const when = 'has(args.seats) && args.seats.exists(a, args.seats.filter(b, a == b).size() > 1)';
+    const { fleet, act, config } = await openShop(stack, { tools: { book: { schema } } });
+    await fleet.configure({ ...config, policy: { rules: [{ name: 'seats', when, verdict: 'deny' }] } });
+    const numbers = Array.from({ length: 20_000 }, (_, i) => i);
+    expect((await act('book', { what: `${'a'.repeat(64)}!` })).code).toBe('invalid_arguments');
+    expect(await act('book', { what: 'room', seats: numbers })).toMatchObject({
+      code: 'rule_failed',
+      reason: expect.stringContaining('more than the limit of 20 million steps'),
+    });
+    expect((await act('book', { what: 'room', guests: numbers.map((i) => ({ i })) })).state).toBe('executed');
+  });
+
   it('leaves alone what is past its undo window or no longer meets its precondition', async () => {
     const tools = {
       book: { undo: { ...TOOLS.book.undo, withinDays: 1e-9 } },

@@ -2,6 +2,10 @@ import { type ASTNode, Environment, Optional, type ParseResult } from '@marcbach
 import Big from 'big.js';
 import { LRUCache } from 'lru-cache';
 import { isObject, type Json, type JsonObject } from '../protocol/json.ts';
+import { countSteps, meterEvaluator } from './expression-work.ts';
+import { patternFault } from './pattern.ts';
+import { weigh } from './weight.ts';
+import { spend, TooMuchWork, withinLimit } from './work.ts';
 
 /** What an expression can see. A name that is absent fails when it is used. */
 export interface Scope {
@@ -32,6 +36,7 @@ for (const [operator, apply] of Object.entries(ARITHMETIC)) {
   const mixed = (a: number | bigint, b: number | bigint): number => apply(Number(a), Number(b));
   cel.registerOperator(`double ${operator} int`, mixed).registerOperator(`int ${operator} double`, mixed);
 }
+meterEvaluator(cel);
 
 const parsed = new LRUCache<string, ParseResult>({ max: 10_000, memoMethod: (source) => cel.parse(source) });
 const converted = new WeakMap<object, unknown>();
@@ -39,14 +44,36 @@ const converted = new WeakMap<object, unknown>();
 /** Why this expression could never be evaluated, if so. */
 export function expressionFault(source: string): string | undefined {
   const { valid, error } = cel.check(source);
-  return valid ? undefined : `is not valid CEL: ${error?.summary}`;
+  if (!valid) return `is not valid CEL: ${error?.summary}`;
+  for (const pattern of patternsIn(parsed.memo(source).ast)) {
+    const fault = patternFault(pattern, '');
+    if (fault) return `${JSON.stringify(pattern)} ${fault}`;
+  }
+  return undefined;
+}
+
+/** The literals that are given to `matches`. */
+function patternsIn(node: unknown): string[] {
+  if (Array.isArray(node)) return node.flatMap(patternsIn);
+  if (!isObject(node) || !('op' in node)) return [];
+  const { op, args } = node as unknown as ASTNode;
+  const given = op === 'rcall' && args[0] === 'matches' ? args[2][0] : undefined;
+  const literal = given?.op === 'value' && typeof given.args === 'string' ? [given.args] : [];
+  return [...literal, ...patternsIn(args)];
 }
 
 /** Undefined is an optional with no value, such as `args.?note`. */
 export function evaluate(source: string, scope: Scope): Json | undefined {
   try {
-    return fromCel(parsed.memo(source)(toCel(scope as JsonObject) as Record<string, unknown>));
+    return withinLimit(() => {
+      const value = countSteps(parsed.memo(source))(toCel(scope as JsonObject) as Record<string, unknown>);
+      // A list that holds one long text many times is cheap to make, and dear to write out.
+      spend(weigh(value) * 2);
+      return fromCel(value);
+    });
   } catch (cause) {
+    if (cause instanceof TooMuchWork)
+      throw new ExpressionError(`\${${source}} cannot be evaluated (${cause.message})`);
     const code = (cause as { code?: string }).code ?? 'not_a_json_value';
     throw new ExpressionError(`\${${source}} cannot be evaluated (${code.replaceAll('_', ' ')})`);
   }

@@ -4,6 +4,11 @@ import { isObject, type Json, own, sameJson } from '../protocol/json.ts';
 import type { Predicate } from '../protocol/manifest.ts';
 import type { Check } from '../protocol/words.ts';
 import { REDACTED } from './redaction.ts';
+import { includesText } from './text-search.ts';
+import { weigh } from './weight.ts';
+import { WORK_LIMIT } from './work.ts';
+
+const STEPS_PER_CHARACTER = 4;
 
 /** Undefined is a state that could not be read. Null is a resource that does not exist. */
 export interface States {
@@ -49,17 +54,22 @@ export function holds(predicate: Predicate, { before, after }: States): boolean 
 
 /** The earlier state is stored without its redacted values, so whether one of those changed cannot be told. */
 function isUnchanged(now: Json | undefined, earlier: Json | undefined): boolean | null {
-  if (sameJson(now, earlier)) return true;
+  if (now === earlier) return true;
   if (typeof earlier === 'string') return now !== undefined && earlier.includes(REDACTED) ? null : false;
   if (!now || !earlier || typeof now !== 'object' || typeof earlier !== 'object') return false;
   const [nows, earliers] = [new Map(Object.entries(now)), Object.entries(earlier)];
   if (Array.isArray(now) !== Array.isArray(earlier) || nows.size !== earliers.length) return false;
-  return earliers.some(([key, value]) => isUnchanged(nows.get(key), value) === false) ? false : null;
+  const parts = earliers.map(([key, value]) => isUnchanged(nows.get(key), value));
+  return !parts.includes(false) && (parts.includes(null) ? null : true);
 }
 
 function contains(whole: Json | undefined, part: Json): boolean {
-  if (typeof whole === 'string') return typeof part === 'string' && whole.includes(part);
-  if (Array.isArray(whole)) return whole.some((item) => sameJson(item, part));
+  if (typeof whole === 'string') return typeof part === 'string' && includesText(whole, part);
+  if (Array.isArray(whole)) {
+    // By size first, so that a large part is not gone through again for every small item.
+    const { length } = JSON.stringify(part) ?? '';
+    return whole.some((item) => JSON.stringify(item)?.length === length && sameJson(item, part));
+  }
   if (!isObject(whole) || !isObject(part)) return false;
   return Object.entries(part).every(([key, value]) => sameJson(own(whole, key), value));
 }
@@ -86,10 +96,16 @@ export function examine(
   { list, from }: Pick<Finding, 'list' | 'from'>,
   states: States,
 ): Finding[] {
+  let left = WORK_LIMIT;
   return (predicates ?? []).map((predicate) => {
+    const found = pointAt(states.after, predicate.path);
+    // An agent can point every one of its predicates at the whole of a large resource.
+    if (from === 'agent')
+      left -= STEPS_PER_CHARACTER * (weigh(found) + weigh(pointAt(states.before, predicate.path)));
+    if (left < 0) return { list, from, predicate, met: null };
     const held = holds(predicate, states);
     const met = held === null || list !== 'forbid' ? held : !held;
-    return { list, from, predicate, met, found: pointAt(states.after, predicate.path) };
+    return { list, from, predicate, met, found };
   });
 }
 

@@ -1,19 +1,27 @@
-import { Validator } from '@cfworker/json-schema';
+import { patternFault } from '../policy/pattern.ts';
+import { TooMuchWork } from '../policy/work.ts';
 import type { JsonObject } from '../protocol/json.ts';
+import { meteredValidator, type Validate } from './schema-work.ts';
+import { appliedSubschemasIn, patternsOf } from './subschemas.ts';
 
-const validators = new WeakMap<JsonObject, Validator>();
+const validators = new WeakMap<JsonObject, Validate>();
 
-function validatorOf(schema: JsonObject): Validator {
-  // The validator annotates the schema that it is given, so it gets a copy.
-  const validator =
-    validators.get(schema) ?? new Validator(structuredClone(schema), { defaultDraft: '2020-12' });
+function validatorOf(schema: JsonObject): Validate {
+  const validator = validators.get(schema) ?? meteredValidator(schema);
   validators.set(schema, validator);
   return validator;
 }
 
-export function schemaFault(schema: JsonObject): string | undefined {
+export function schemaFault(root: JsonObject): string | undefined {
+  for (const { schema, path } of appliedSubschemasIn(root)) {
+    for (const pattern of patternsOf(schema)) {
+      const fault = patternFault(pattern, 'u');
+      const keyword = pattern === schema.pattern ? 'pattern' : 'patternProperties';
+      if (fault) return `${[...path, keyword].join('.')}: ${JSON.stringify(pattern)} ${fault}`;
+    }
+  }
   try {
-    validatorOf(schema).validate({});
+    validatorOf(root)({});
     return undefined;
   } catch (error) {
     return `is not a usable JSON Schema: ${(error as Error).message.split('\n')[0]}`;
@@ -23,13 +31,18 @@ export function schemaFault(schema: JsonObject): string | undefined {
 /** Says where the arguments break the schema, without quoting a value. */
 export function argumentFault(schema: JsonObject, args: JsonObject): string | undefined {
   try {
-    const last = validatorOf(schema).validate(args).errors.at(-1);
+    const last = validatorOf(schema)(args);
     if (!last) return undefined;
     const where = `args${last.instanceLocation.slice(1).replaceAll('/', '.')}`.slice(0, 200);
     if (last.keyword === 'required')
       return `${where} ${last.error.replace(/^Instance /, '').replace(/\.$/, '')}`;
     return last.keyword === 'false' ? `${where} is not allowed` : `${where} fails "${last.keyword}"`;
-  } catch {
-    return 'the schema could not be applied to them';
+  } catch (error) {
+    const failure = 'the schema could not be applied to them';
+    if (error instanceof TooMuchWork) return `${failure}, because ${error.message}`;
+    // The validator overflows its stack on some hundred thousand errors.
+    return error instanceof RangeError
+      ? `${failure}, because it takes more than the limit of memory`
+      : failure;
   }
 }
