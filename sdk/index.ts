@@ -6,7 +6,7 @@ export type { WorkOptions } from './adapters/agent-tools.ts';
 export type { SuperviseOptions } from './adapters/guard.ts';
 export { type Api, ApiError, type ApiOptions, createApi } from './api.ts';
 export type { CallOptions, Started, Work } from './client/call.ts';
-export { Conflict, OutcomeUnknown } from './client/failure.ts';
+export { Conflict, NoEffect, OutcomeUnknown } from './client/failure.ts';
 export { Palinode, type PalinodeOptions } from './client/palinode.ts';
 export { ReceiptUndelivered } from './client/receipts.ts';
 export { type Refusal, Refused } from './client/refused.ts';

@@ -161,7 +161,7 @@ async function call(
     },
     {
       perform,
-      ending: endingOf,
+      ending: (value) => endingOf(value, tool.name),
       beside: async (other, given) =>
         callNamed(await toolsOf(supervisor.root, context.invocationContext), other, given),
       replay: (stored) => stored,

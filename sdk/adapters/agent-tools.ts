@@ -1,7 +1,8 @@
 // An agent's own tools as a worker connector, so that a manifest can observe and undo with them.
 import { isObject, type JsonObject } from '../../functions/src/protocol/json.ts';
+import { outcomeOfToolError } from '../../functions/src/protocol/outcome.ts';
 import type { Ending } from '../client/call.ts';
-import { OutcomeUnknown, outcomeOfThrow } from '../client/failure.ts';
+import { errorOf, NoEffect } from '../client/failure.ts';
 import type { Palinode } from '../client/palinode.ts';
 import { textOf } from '../mcp/messages.ts';
 import { connectorOf } from '../tools/connector-of.ts';
@@ -25,24 +26,23 @@ export interface AgentTool {
 
 export async function callNamed(tools: AgentTool[], name: string, args: JsonObject): Promise<unknown> {
   const [tool, ...namesakes] = tools.filter((one) => one.name === name);
-  if (!tool) throw new Error(`The agent has no tool ${name}.`);
+  if (!tool) throw new NoEffect(`The agent has no tool ${name}.`);
   if (namesakes.some(({ origin }) => origin !== tool.origin)) {
-    throw new Error(`Two tools are named ${name}. Rename one, or give the agents the same object.`);
+    throw new NoEffect(`Two tools are named ${name}. Rename one, or give the agents the same object.`);
   }
   return resultOrThrow(await tool.run(args));
 }
 
 /** A framework hands on an MCP tool's reply whole, and does not throw where that is an error. */
-export function endingOf(value: unknown): Ending {
+export function endingOf(value: unknown, tool = ''): Ending {
   if (!isObject(value) || value.isError !== true) return { outcome: 'succeeded', result: value };
   const error = textOf(value);
-  return { outcome: outcomeOfThrow(error), error };
+  return { outcome: outcomeOfToolError(error, tool), error };
 }
 
 export function resultOrThrow({ outcome, result, error }: Ending): unknown {
   if (outcome === 'succeeded') return result;
-  const message = String(error);
-  throw outcome === 'unknown' ? new OutcomeUnknown(message) : new Error(message);
+  throw errorOf(outcome, String(error));
 }
 
 /** Takes the undo calls and reads that manifests name among these tools. */

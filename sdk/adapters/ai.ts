@@ -44,7 +44,7 @@ function wrap(name: string, tool: Tool, all: ToolSet, guard: Guard): Tool {
       },
       {
         perform: () => lastOf(execute.call(tool, args, options)),
-        ending: endingOf,
+        ending: (value) => endingOf(value, name),
         beside: (other, given) =>
           callNamed(toolsOf(all, { ...options, abortSignal: undefined }), other, given),
         replay: (stored) => stored,

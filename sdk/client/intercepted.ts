@@ -37,7 +37,6 @@ export async function act<T>(call: Call<T>, attempt: string, unchanged: () => bo
 
 export async function performAndLook<T>(call: Call<T>, id: string): Promise<Performed<T>> {
   const performed = await perform(call, id);
-  if (performed.outcome === 'failed') return performed;
   return { ...performed, after: await look(call, { id, result: performed.result }) };
 }
 

@@ -1,7 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { Readable, Writable } from 'node:stream';
-import type { JsonObject } from '../../functions/src/protocol/json.ts';
+import { JsonObject } from '../../functions/src/protocol/json.ts';
+import { MINUTE } from '../../functions/src/protocol/limits.ts';
+import { outcomeOfRpcError } from '../../functions/src/protocol/outcome.ts';
 import { Guard } from '../adapters/guard.ts';
+import { errorOf, messageOf, outcomeOfThrow } from '../client/failure.ts';
 import type { Palinode } from '../client/palinode.ts';
 import type { RunOptions } from '../client/run.ts';
 import { connectorOf } from '../tools/connector-of.ts';
@@ -10,6 +13,7 @@ import { CODES, eachLine, type Line, lineOf, linesIn } from './messages.ts';
 import { Relay } from './relay.ts';
 import { type McpServer, mcpSource, registeredName } from './source.ts';
 import type { Target } from './target.ts';
+import { followTask } from './tasks.ts';
 import { ToolCalls } from './tool-calls.ts';
 import { openUpstream } from './upstream.ts';
 
@@ -34,7 +38,7 @@ export async function proxy(options: ProxyOptions, input: Readable, output: Writ
   const reply = ({ text }: Line): void => void output.write(`${text}\n`);
   let relay: Relay | undefined;
   const upstream = await openUpstream(target, headers, {
-    receive: (line) => relay?.takes(line) || reply(line),
+    receive: (line, fault) => relay?.takes(line, fault) || reply(line),
     warn,
   });
   const server = new Relay(upstream);
@@ -82,8 +86,16 @@ export async function serveUndo(
   const gone = new Promise<number>((resolve) => {
     client.onclose = () => resolve(1);
   });
+  const ask = (method: string, params: JsonObject): Promise<JsonObject> =>
+    client.request({ method, params }, JsonObject).catch((error) => {
+      const outcome = typeof error?.code === 'number' ? outcomeOfRpcError(error) : outcomeOfThrow(error);
+      throw errorOf(outcome, messageOf(error));
+    });
   const server: McpServer = {
-    callTool: async (name, args) => (await client.callTool({ name, arguments: args })) as JsonObject,
+    async callTool(name, args) {
+      const reply = await ask('tools/call', { name, arguments: args });
+      return followTask(reply, ask, AbortSignal.any([signal, AbortSignal.timeout(MINUTE)]));
+    },
     toolNames: async () => (await client.listTools()).tools.map(({ name }) => name),
   };
   try {

@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { isObject, type JsonObject } from '../../functions/src/protocol/json.ts';
-import { OutcomeUnknown } from '../client/failure.ts';
+import { outcomeOfRpcError } from '../../functions/src/protocol/outcome.ts';
+import { errorOf, NoEffect, OutcomeUnknown } from '../client/failure.ts';
 import { type Line, lineOf } from './messages.ts';
 import type { McpServer } from './source.ts';
+import { followTask } from './tasks.ts';
 import type { Upstream } from './upstream.ts';
 
 const OWN_ID = `palinode-${randomUUID()}`;
@@ -14,7 +16,7 @@ const ENVELOPE = ['protocolVersion', 'clientInfo', 'clientCapabilities'].map(
 /** Passes messages to a server, and picks out of its replies those that the proxy is waiting for. */
 export class Relay implements McpServer {
   readonly #upstream: Upstream;
-  readonly #awaited = new Map<unknown, (reply: Line | undefined) => void>();
+  readonly #awaited = new Map<unknown, (reply: Line | Error) => void>();
   /** What the client's requests say of themselves, in a protocol that has no `initialize`. */
   #envelope: JsonObject | undefined;
   #gone = false;
@@ -23,7 +25,7 @@ export class Relay implements McpServer {
     this.#upstream = upstream;
     upstream.ended.then(() => {
       this.#gone = true;
-      for (const settle of this.#awaited.values()) settle(undefined);
+      for (const settle of this.#awaited.values()) settle(noReply());
     });
   }
 
@@ -42,33 +44,38 @@ export class Relay implements McpServer {
   }
 
   /** Whether a message of the server's was for the proxy, and so not for the client. */
-  takes(line: Line): boolean {
+  takes(line: Line, fault?: Error): boolean {
     const { id, method } = line.message;
     if (method !== undefined) return false;
     const settle = this.#awaited.get(id);
-    settle?.(line);
+    settle?.(fault ?? line);
     return settle !== undefined || String(id).startsWith(OWN_ID);
   }
 
   exchange(line: Line, signal: AbortSignal): Promise<Line> {
     const { id } = line.message;
     return new Promise((resolve, reject) => {
-      if (this.#gone || signal.aborted) return reject(new Error('The call never reached the MCP server.'));
-      const settle = (reply: Line | undefined): void => {
+      if (this.#gone || signal.aborted) return reject(new NoEffect('The call never reached the MCP server.'));
+      const settle = (reply: Line | Error): void => {
         this.#awaited.delete(id);
         signal.removeEventListener('abort', giveUp);
-        if (reply) resolve(reply);
-        else reject(new OutcomeUnknown('The MCP server was sent the call, and gave no reply.'));
+        if (reply instanceof Error) reject(reply);
+        else resolve(reply);
       };
-      const giveUp = (): void => settle(undefined);
+      const giveUp = (): void => settle(noReply());
       signal.addEventListener('abort', giveUp);
       this.#awaited.set(id, settle);
       this.#upstream.send(line);
     });
   }
 
-  callTool(name: string, args: JsonObject): Promise<JsonObject> {
-    return this.#ask('tools/call', { name, arguments: args });
+  async callTool(name: string, args: JsonObject): Promise<JsonObject> {
+    return this.follow(await this.#ask('tools/call', { name, arguments: args }), AbortSignal.timeout(OWN_MS));
+  }
+
+  /** The tool's own reply, where the server may have answered with a task. */
+  follow(reply: JsonObject, signal: AbortSignal): Promise<JsonObject> {
+    return followTask(reply, (method, params) => this.#ask(method, params), signal);
   }
 
   async toolNames(cursor?: string): Promise<string[]> {
@@ -83,13 +90,13 @@ export class Relay implements McpServer {
     const params = { ...given, ...(this.#envelope && { _meta: this.#envelope }) };
     const line = lineOf({ id: `${OWN_ID}-${randomUUID()}`, method, params });
     const { result, error } = (await this.exchange(line, AbortSignal.timeout(OWN_MS))).message;
-    if (!result) throw wasRefused(error) ? new Error(error?.message) : new OutcomeUnknown(error?.message);
-    if (result.resultType === 'input_required') throw new Error(`${given.name} asks for a person's input.`);
+    if (!result) throw error ? errorOf(outcomeOfRpcError(error), error.message) : noReply();
+    if (result.resultType === 'input_required')
+      throw new NoEffect(`${given.name} asks for a person's input.`);
     return result;
   }
 }
 
-/** These JSON-RPC errors come before a tool starts. After any other, it may have run. */
-export function wasRefused(error: { code: number } | undefined): boolean {
-  return [-32700, -32600, -32601, -32602].includes(error?.code ?? 0);
+function noReply(): Error {
+  return new OutcomeUnknown('The MCP server was sent the call, and gave no reply.');
 }

@@ -1,12 +1,13 @@
 import { isObject, type JsonObject, parseJson } from '../../functions/src/protocol/json.ts';
 import { MINUTE } from '../../functions/src/protocol/limits.ts';
+import { isTask, outcomeOfRpcError, outcomeOfToolError } from '../../functions/src/protocol/outcome.ts';
 import type { Guard } from '../adapters/guard.ts';
 import type { Ending } from '../client/call.ts';
-import { messageOf, outcomeOfThrow } from '../client/failure.ts';
+import { messageOf, NoEffect } from '../client/failure.ts';
 import { digestOf } from '../client/plain.ts';
 import type { RunOptions } from '../client/run.ts';
 import { CODES, type Line, lineOf, type Message, resultOf, textOf } from './messages.ts';
-import { type Relay, wasRefused } from './relay.ts';
+import type { Relay } from './relay.ts';
 
 const INPUT_MS = 10 * MINUTE;
 
@@ -25,6 +26,8 @@ interface Open {
   /** The server's own words, to be passed on untouched. */
   answer?: Line;
   sent: boolean;
+  /** The client has been handed the server's task, and follows it by itself. */
+  handedOver?: boolean;
   cancel: AbortController;
   /** Set while the server's question is with the client. */
   asking?: { key: string; resume(request: Line | undefined): void };
@@ -62,7 +65,8 @@ export class ToolCalls {
 
   /** Gives up the calls that are still waiting, and lets those that the server has finish. */
   async finish(): Promise<void> {
-    for (const open of this.#open.keys()) if (!open.sent || open.asking) open.cancel.abort();
+    for (const open of this.#open.keys())
+      if (!open.sent || open.asking || open.handedOver) open.cancel.abort();
     await Promise.all(this.#open.values());
   }
 
@@ -74,7 +78,7 @@ export class ToolCalls {
     const message = await this.#decide(open).catch(
       (error): Message => ({ error: { code: CODES.internal, message: messageOf(error) } }),
     );
-    if (open.cancel.signal.aborted || open.asking) return;
+    if (open.cancel.signal.aborted || open.asking || open.handedOver) return;
     const own = (): Line => lineOf({ ...message, id: open.request.message.id });
     this.#options.reply(open.answer?.message === message ? open.answer : own());
   }
@@ -106,7 +110,7 @@ export class ToolCalls {
       { tool, args, callId: undefined, signal: open.cancel.signal, run: () => run },
       {
         perform: () => this.#forward(open),
-        ending,
+        ending: (message) => ending(message, name),
         replay: (stored) => result(JSON.stringify(stored), false),
         refused: (refusal) => result(JSON.stringify(refusal.forModel()), true),
       },
@@ -118,11 +122,17 @@ export class ToolCalls {
     for (;;) {
       open.sent = true;
       open.answer = await relay.exchange(open.request, open.cancel.signal);
-      if (open.answer.message.result?.resultType !== 'input_required') return open.answer.message;
+      const { result } = open.answer.message;
+      if (result && isTask(result)) {
+        open.handedOver = true;
+        reply(open.answer);
+        return { result: await relay.follow(result, open.cancel.signal) };
+      }
+      if (result?.resultType !== 'input_required') return open.answer.message;
       const resumed = resumption(open);
       reply(open.answer);
       const next = await resumed;
-      if (!next) throw new Error('The server asked for input, and was given none.');
+      if (!next) throw new NoEffect('The server asked for input, and was given none.');
       open.request = next;
     }
   }
@@ -148,14 +158,8 @@ function keyOf({ name = null, arguments: args = null }: JsonObject = {}): string
   return digestOf(name, args);
 }
 
-function ending({ result, error }: Message): Ending {
-  if (!result) return { outcome: wasRefused(error) ? 'failed' : 'unknown', error: error?.message };
-  if (result.isError) return { outcome: outcomeOfThrow(textOf(result)), error: textOf(result) };
-  if (result.resultType === 'task' || (result.task && !result.content)) {
-    return {
-      outcome: 'unknown',
-      error: 'The server runs this call as a task, whose end the proxy does not follow.',
-    };
-  }
+function ending({ result, error }: Message, tool: string): Ending {
+  if (!result) return { outcome: error ? outcomeOfRpcError(error) : 'unknown', error: error?.message };
+  if (result.isError) return { outcome: outcomeOfToolError(textOf(result), tool), error: textOf(result) };
   return { outcome: 'succeeded', result: resultOf(result) };
 }

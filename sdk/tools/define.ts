@@ -6,6 +6,7 @@ import { Manifest, type UndoCall } from '../../functions/src/protocol/manifest.t
 import type { CallBody } from '../../functions/src/protocol/signed-call.ts';
 import { Name } from '../../functions/src/protocol/words.ts';
 import type { CallOptions, Started } from '../client/call.ts';
+import { NoEffect } from '../client/failure.ts';
 import type { Run } from '../client/run.ts';
 import type { ToolSource } from './source.ts';
 
@@ -100,7 +101,7 @@ export class Toolbox<T extends Record<string, AnyTool>> implements ToolSource {
 
   async perform({ tool, args, ...call }: CallBody): Promise<unknown> {
     const handler = this.#handlers.get(tool);
-    if (!handler) throw new Error(`The connector ${this.connector} has no tool ${tool}.`);
+    if (!handler) throw new NoEffect(`The connector ${this.connector} has no tool ${tool}.`);
     return handler.perform(args, call);
   }
 
@@ -150,6 +151,6 @@ function handlersOf(name: string, tool: AnyTool): [string, Handler][] {
 
 function argumentsFor({ input }: AnyTool, args: unknown): unknown {
   const parsed = input?.safeParse(args);
-  if (parsed?.error) throw new Error(describeIssues(parsed.error.issues, ['args']).join('; '));
+  if (parsed?.error) throw new NoEffect(describeIssues(parsed.error.issues, ['args']).join('; '));
   return parsed ? parsed.data : args;
 }

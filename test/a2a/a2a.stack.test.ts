@@ -108,7 +108,7 @@ it('rejects and records a blocked proposal', async () => {
   expect(await fleet.get(`actions/${task.id}`)).toMatchObject({ state: 'denied' });
 });
 
-it('waits out a hold, and fails a task whose call fails or whose effect is wrong', async () => {
+it('waits out a hold, and fails a task only if its call had no effect', async () => {
   const { client } = await openShop();
   expect(await client.send({ tool: 'mail', args: {} })).toMatchObject(
     standing(TaskState.TASK_STATE_COMPLETED, { check: 'unchecked' }),
@@ -118,7 +118,7 @@ it('waits out a hold, and fails a task whose call fails or whose effect is wrong
   );
   const effect = { expect: [{ path: '/currency', op: 'exists' }] };
   expect(await client.send({ ...price(5), effect })).toMatchObject(
-    standing(TaskState.TASK_STATE_FAILED, { check: 'mismatch' }),
+    standing(TaskState.TASK_STATE_COMPLETED, { state: 'executed', check: 'mismatch' }),
   );
 });
 

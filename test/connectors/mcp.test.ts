@@ -118,6 +118,7 @@ it('speaks to a server of the older protocol, and ends its session', async () =>
 
 it.each([
   ['an internal error', { error: { code: -32603, message: 'Broke.' } }, 20_000],
+  ['a task', { result: { content: [], task: { taskId: 't', status: 'working' } } }, 20_000],
   ['silence', undefined, 2000],
 ])('does not know the outcome after %s, and calls once', async (_, answer, withinMs) => {
   const { call, calls } = await olderServer(answer);

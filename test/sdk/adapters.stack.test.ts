@@ -1,4 +1,5 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { NoEffect } from '../../sdk/index.ts';
 import { startReceiver, useStack, waitFor } from '../stack/index.ts';
 import { DRIVERS, PROMPT, WORKERS } from './frameworks.ts';
 import {
@@ -81,7 +82,7 @@ describe.each(Object.entries(DRIVERS))('%s', (name, drive) => {
   it('records a tool that throws, tells the model, and never calls it a success', async () => {
     const { play, tools, ledger, effects } = await setUp();
     tools.email = () => {
-      throw new Error('The mailbox is full.');
+      throw new NoEffect('The mailbox is full.');
     };
     const told = await play([[call('a', 'email')], [call('b', 'note')]]);
     // This framework swallows the error, so nothing shows whether the tool had its effect.

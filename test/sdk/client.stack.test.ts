@@ -1,6 +1,13 @@
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { startFakeArmor } from '../../scenarios/fakes/armor.ts';
-import { createReceiver, OutcomeUnknown, Palinode, ReceiptUndelivered, Refused } from '../../sdk/index.ts';
+import {
+  createReceiver,
+  NoEffect,
+  OutcomeUnknown,
+  Palinode,
+  ReceiptUndelivered,
+  Refused,
+} from '../../sdk/index.ts';
 import { useStack } from '../stack/index.ts';
 import { approveNext, connect, contextOf, DOWN, ledgerOf, OFFICE, openOffice } from './office.ts';
 
@@ -138,7 +145,8 @@ describe('writes', () => {
   });
 
   it.each([
-    [new Error('No such customer.'), 'failed'],
+    [new NoEffect('No such customer.'), 'failed'],
+    [new Error('terminated'), 'unknown'],
     [Object.assign(new Error('Bad request'), { status: 400 }), 'failed'],
     [new OutcomeUnknown('Who knows.'), 'unknown'],
     [new DOMException('Too late.', 'TimeoutError'), 'unknown'],

@@ -91,9 +91,9 @@ describe('particular to one framework', () => {
     async (name) => {
       const { palinode, fleet } = await openOffice(stack);
       const note = ({ text }) => ({ isError: true, content: [{ type: 'text', text }] });
-      const turns = [[call('a', 'note', 'No such page.')], [call('b', 'note', 'Request timed out')]];
+      const turns = [[call('a', 'note', 'Unknown tool: note')], [call('b', 'note', 'EOF')]];
       const told = await palinode.run({ id: 'r' }, () => DRIVERS[name]({ note }, turns, { palinode }));
-      expect(told.a).toContain('No such page.');
+      expect(told.a).toContain('Unknown tool');
       expect(await ledgerOf(fleet, 'r')).toEqual({ a: { state: 'failed' }, b: { state: 'unknown' } });
     },
   );

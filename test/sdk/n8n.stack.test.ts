@@ -27,7 +27,7 @@ beforeAll(() => {
   return () => rmSync(home, { recursive: true });
 });
 
-async function setUp() {
+async function setUp(charge = {}) {
   const charges = new Map();
   const shop = await startReceiver({
     charge({ cents }, { actionId }) {
@@ -41,6 +41,7 @@ async function setUp() {
   const config = parse(readFileSync('sdk/n8n/examples/palinode.yaml', 'utf8'));
   config.connectors.shop.url = shop.url;
   config.tools.charge.effect.windowSeconds = 0;
+  Object.assign(config.tools.charge, charge);
   const fleet = await stack.fleet(config);
   const credential = { url: `${fleet.url}/`, key: await fleet.agent('orders').key() };
 
@@ -114,6 +115,18 @@ describe('the action node', () => {
     await fleet.waitForStates('order-90000', ['executed']);
     await expect.poll(async () => paired(await resume())).toEqual([[0], [], [], []]);
     expect(shop.effects('charge')).toHaveLength(1);
+  });
+
+  it('resumes an action whose arguments were redacted, and calls no action failed that it cannot find', async () => {
+    const { execute, shop } = await setUp({ redact: ['card'] });
+    const paying = (order) => ({
+      ...charging(order),
+      args: { ...charging(order).args, card: '4242424242424242' },
+    });
+    const [[done]] = await execute('PalinodeAction', orders(100), paying);
+    const ids = [done.json.palinode.actionId, 'f'.repeat(24)].map((actionId) => ({ actionId }));
+    const outputs = await execute('PalinodeAction', ids, (item) => ({ operation: 'resume', ...item }));
+    expect([paired(outputs), shop.calls('charge').length]).toEqual([[[0], [1], [], []], 1]);
   });
 
   it('acts on no item if one has bad fields, unless told to continue', async () => {

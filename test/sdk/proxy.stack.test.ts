@@ -11,9 +11,10 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { startMcp } from '../../scenarios/servers/mcp.ts';
 import { freePorts } from '../../scripts/stack/loopback.ts';
 import { listTools } from '../../sdk/mcp/list-tools.ts';
+import { answering } from '../connectors/direct.ts';
 import { useStack, waitFor } from '../stack/index.ts';
 import { registerOffice } from './modern-server.ts';
-import { approveNext, contextOf, OFFICE } from './office.ts';
+import { approveNext, contextOf, ledgerOf, OFFICE } from './office.ts';
 
 const stack = useStack();
 const PROXY = [resolve('sdk/cli/main.ts'), 'proxy', '--run', 'r'];
@@ -166,6 +167,99 @@ describe.each([
   });
 });
 
+describe('a server with sessions and tasks', () => {
+  /** It speaks the protocol of 2025-11-25. A call's text says how it is answered. */
+  async function setUp(config = OFFICE) {
+    const far = { session: 0, ready: false, done: [], status: 'working' };
+    const said = { content: [{ type: 'text', text: '{"id":7}' }] };
+    const task = () => ({
+      taskId: 't',
+      status: far.status,
+      ttl: null,
+      pollInterval: 50,
+      createdAt: '',
+      lastUpdatedAt: '',
+    });
+    const { url } = await answering(({ line, body, headers }) => {
+      if (!line.startsWith('POST')) return [405, null];
+      const { id, method, params } = JSON.parse(body);
+      const answer = (result) => [
+        200,
+        { jsonrpc: '2.0', id, result },
+        { 'mcp-session-id': `s${far.session}` },
+      ];
+      if (method === 'initialize') {
+        Object.assign(far, { session: far.session + 1, ready: false });
+        const serverInfo = { name: 'old', version: '1' };
+        return answer({ protocolVersion: '2025-11-25', capabilities: { tools: {} }, serverInfo });
+      }
+      if (headers['mcp-session-id'] !== `s${far.session}`)
+        return [headers['mcp-session-id'] ? 404 : 400, null];
+      far.ready ||= method === 'notifications/initialized';
+      if (id === undefined) return [202, null];
+      if (!far.ready) return [400, null];
+      const tools = ['note', 'post', 'unpost'].map((name) => ({ name, inputSchema: { type: 'object' } }));
+      if (method === 'tools/list') return answer({ tools });
+      if (method === 'tasks/get') return answer(task());
+      if (method === 'tasks/result') return answer(said);
+      const { text } = params.arguments;
+      if (Number(text)) return [Number(text), null];
+      far.done.push(text);
+      return answer(text === 'task' ? { content: [], task: task() } : said);
+    });
+    const fleet = await stack.fleet(config);
+    return { far, fleet, url, env: await envOf(fleet) };
+  }
+
+  it('has had no effect where it refuses a call with a 4xx', async () => {
+    const { fleet, env, url } = await setUp();
+    const { call } = await connectThrough(env, [url]);
+    for (const text of ['401', '404', '429', '502'])
+      await expect(call('note', { text })).rejects.toThrow(text);
+    await fleet.waitForStates('r', ['failed', 'failed', 'failed', 'unknown']);
+  });
+
+  it('is initialised again, once, when it has ended its session', async () => {
+    const { far, fleet, env, url } = await setUp();
+    const { call } = await connectThrough(env, [url]);
+    await call('note', { text: 'a' });
+    far.session++;
+    await Promise.all(['b', 'c'].map((text) => call('note', { text })));
+    expect([far.done.sort(), far.session]).toEqual([['a', 'b', 'c'], 3]);
+    await fleet.waitForStates('r', Array(3).fill('executed'));
+  });
+
+  it("is followed to the end of a call's task", async () => {
+    const { far, fleet, env, url } = await setUp();
+    const { call } = await connectThrough(env, [url]);
+    expect((await call('note', { text: 'task' })).task.taskId).toBe('t');
+    await fleet.waitForStates('r', ['running']);
+    far.status = 'completed';
+    await fleet.waitForStates('r', ['executed']);
+    expect(Object.values(await ledgerOf(fleet, 'r'))).toEqual([{ state: 'executed', result: { id: 7 } }]);
+  });
+
+  it.each([
+    ['completed', 'compensated', false],
+    ['failed', 'undo_failed', false],
+    ['completed', 'compensated', true],
+  ])('leaves an undo whose task has %s %s (--worker: %s)', async (status, state, apart) => {
+    const { far, fleet, env, url } = await setUp({
+      connectors: { desk: { type: 'worker', agents: ['clerk'] } },
+      agents: { clerk: { owner: 'office', tools: ['post'] } },
+      tools: { post: { tier: 'T1', connector: 'desk', undo: { tool: 'unpost', args: { text: 'task' } } } },
+    });
+    const { call, client } = await connectThrough(env, [url]);
+    await call('post', { text: 'a' });
+    if (apart) await client.close().then(() => start(env, ['--worker', url]));
+    await fleet.post('undo', { runId: 'r' });
+    await waitFor(() => far.done.includes('task'));
+    await fleet.waitForStates('r', ['reversing']);
+    far.status = status;
+    await fleet.waitForStates('r', [state]);
+  });
+});
+
 describe('when things go wrong', () => {
   it('a cancelled call is never sent if it was waiting, and is unknown if the server had it', async () => {
     const fleet = await stack.fleet(OFFICE);
@@ -191,10 +285,10 @@ describe('when things go wrong', () => {
     await fleet.waitForStates('r', ['unknown']);
   });
 
-  it("a tool's error is a failure, unless it tells of a lost reply", async () => {
+  it("a tool's error is a failure only if the server never started the tool", async () => {
     const fleet = await stack.fleet(OFFICE);
     const { call } = await connectThrough(await envOf(fleet), ['--', ...MODERN]);
-    for (const text of ['throw no such page', 'throw read ETIMEDOUT']) await call('note', { text });
+    for (const text of [7, 'throw broken pipe']) await call('note', { text });
     await fleet.waitForStates('r', ['failed', 'unknown']);
   });
 

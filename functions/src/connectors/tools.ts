@@ -6,8 +6,8 @@ import { describeIssues } from '../protocol/errors.ts';
 import { type Json, type JsonObject, own } from '../protocol/json.ts';
 import { MINUTE } from '../protocol/limits.ts';
 import type { Predicate } from '../protocol/manifest.ts';
+import { NOT_SENT } from '../protocol/outcome.ts';
 import type { Connector, ConnectorCall, ConnectorHome, Outcome } from './connector.ts';
-import { NOT_SENT } from './webhook.ts';
 
 export type Mishap = Exclude<Outcome, { kind: 'succeeded' }>;
 

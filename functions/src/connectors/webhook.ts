@@ -4,6 +4,7 @@ import { isLocal, isLoopback, projectId } from '../platform/environment.ts';
 import { signToken } from '../platform/tokens.ts';
 import { type Json, parseJson } from '../protocol/json.ts';
 import { HOUR, LIMITS } from '../protocol/limits.ts';
+import { outcomeOfStatus, outcomeOfThrow } from '../protocol/outcome.ts';
 import { retryAfterMs } from '../protocol/retry-after.ts';
 import { CALL_TOKEN_TYPE, type CallBody, type CallClaims, issuerOf } from '../protocol/signed-call.ts';
 import { type ConnectorCall, type ConnectorType, type Outcome, rateLimited } from './connector.ts';
@@ -24,14 +25,6 @@ type Receiver = z.infer<typeof Receiver>;
 export function keyMemoryMs({ idempotent, keyHours }: Receiver): number {
   return idempotent ? keyHours * HOUR : 0;
 }
-
-/** The request never left, so nothing can have happened. */
-export const NOT_SENT = [
-  ...['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'],
-  ...['CERT_HAS_EXPIRED', 'CERT_NOT_YET_VALID', 'ERR_TLS_CERT_ALTNAME_INVALID'],
-  ...['DEPTH_ZERO_SELF_SIGNED_CERT', 'SELF_SIGNED_CERT_IN_CHAIN'],
-  ...['UNABLE_TO_GET_ISSUER_CERT_LOCALLY', 'UNABLE_TO_VERIFY_LEAF_SIGNATURE'],
-];
 
 export const webhook: ConnectorType<Receiver> = {
   settings: Receiver,
@@ -62,7 +55,7 @@ export const webhook: ConnectorType<Receiver> = {
           return outcome;
         } catch (error) {
           const { code } = error as { code?: unknown };
-          return typeof code === 'string' && NOT_SENT.includes(code)
+          return outcomeOfThrow({ code }) === 'failed'
             ? { kind: 'retry', error: `The receiver could not be reached (${code}).`, afterMs: 1000 }
             : { kind: 'unknown', error: 'The receiver gave no reply.' };
         }
@@ -94,7 +87,7 @@ function outcomeOf(status: number, text: string, retryAfter: string | undefined)
   if (status === 412) return { kind: 'conflict', error };
   if (status === 429) return rateLimited(error, retryAfterMs(retryAfter, Date.now()));
   // A redirect is not followed, and may come after the receiver has acted.
-  return { kind: status >= 400 && status < 500 ? 'failed' : 'unknown', error };
+  return { kind: outcomeOfStatus(status), error };
 }
 
 export function resultOf(text: string): Json {

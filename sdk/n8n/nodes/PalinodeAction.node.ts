@@ -1,6 +1,6 @@
 import type { IExecuteFunctions, INodeExecutionData, INodeType, INodeTypeDescription } from 'n8n-workflow';
-import type { ExecuteReply, ExecuteRequest } from '../../../functions/src/protocol/gate.ts';
-import type { Api } from '../../api.ts';
+import type { ExecuteReply } from '../../../functions/src/protocol/gate.ts';
+import { type Api, ApiError } from '../../api.ts';
 import { executeWaitsFor } from '../../client/waiting.ts';
 import {
   apiOf,
@@ -62,10 +62,13 @@ export class PalinodeAction implements INodeType {
     return route<ExecuteReply>(this, {
       outputs: 4,
       prepare: (item) => {
-        let request = resumes ? undefined : requestOf(this, item);
-        const id = resumes ? textOf(this, 'actionId', item) : undefined;
-        return async () => {
-          const body = request ?? (await recorded(api, id));
+        if (resumes) {
+          const id = textOf(this, 'actionId', item);
+          return () => resume(api, id);
+        }
+        let request = requestOf(this, item);
+        return () => {
+          const body = request;
           request = { ...body, context: undefined };
           return api.send({ method: 'POST', path: 'execute', body, repeatable: true });
         };
@@ -77,19 +80,24 @@ export class PalinodeAction implements INodeType {
         const good = check === 'verified' || (check === 'unchecked' && acceptUnchecked);
         return state === 'executed' && good ? VERIFIED : REVIEW_REQUIRED;
       },
-      // With no answer, it may have run.
-      outputOfError: (lost) => (lost ? REVIEW_REQUIRED : EXECUTION_FAILED),
+      // With no answer it may have run, and a fault in asking about an action says nothing of the action.
+      outputOfError: (lost) => (lost || resumes ? REVIEW_REQUIRED : EXECUTION_FAILED),
     });
   }
 }
 
-/** The call exactly as it was approved, whatever has become of the item since. */
-async function recorded(api: Api, id: string | undefined): Promise<ExecuteRequest> {
-  const { runId, callId, tool, onBehalfOf, detail } = await api.call('getAction', { id });
-  if (!detail.args || detail.redacted) {
-    throw new Error(
-      "The action's arguments are not stored in full. Use Execute again, with the same fields.",
-    );
-  }
-  return { runId, callId, tool, onBehalfOf, args: detail.args, effect: detail.effect };
+/** Repeating the recorded call does its overdue work. Where its arguments are not stored in full, it is only read. */
+async function resume(api: Api, id: string | undefined): Promise<ExecuteReply> {
+  const { runId, callId, tool, onBehalfOf, detail, ...action } = await api.call('getAction', { id });
+  const { args, effect, result, error } = detail;
+  const { id: actionId, tier, state, check, code, reason, rule } = action;
+  const standing = { actionId, tier, state, check, code, reason, rule, result, error };
+  if (!args) return standing;
+  const body = { runId, callId, tool, onBehalfOf, args, effect };
+  return api
+    .send<ExecuteReply>({ method: 'POST', path: 'execute', body, repeatable: true })
+    .catch((fault) => {
+      if (fault instanceof ApiError && !fault.passing) return standing;
+      throw fault;
+    });
 }

@@ -65,11 +65,11 @@ function outcomeOf({ state }: Action): 'allowed' | 'approval_required' | 'blocke
   return state === 'denied' || state === 'cancelled' ? 'blocked' : 'allowed';
 }
 
-/** An ended task stays ended, so an undo that comes later shows only in `state`. */
-function stateOf({ state, check, checkUntil }: Action): string {
+/** A client repeats what has failed, so a call that ran is completed, whatever its `check` or a later undo says. */
+function stateOf({ state, checkUntil }: Action): string {
   if (state === 'awaiting_approval') return 'AUTH_REQUIRED';
   if (state === 'denied') return 'REJECTED';
   if (state === 'cancelled') return 'CANCELED';
   if (state === 'held' || isInFlight(state) || (state === 'executed' && checkUntil)) return 'WORKING';
-  return state === 'failed' || check === 'mismatch' || check === 'inconclusive' ? 'FAILED' : 'COMPLETED';
+  return state === 'failed' ? 'FAILED' : 'COMPLETED';
 }

@@ -3,7 +3,6 @@ import {
   type CallToolResult,
   Client,
   ProtocolError,
-  ProtocolErrorCode,
   type RequestOptions,
   SdkError,
   SdkErrorCode,
@@ -13,21 +12,22 @@ import {
 } from '@modelcontextprotocol/client';
 import type { Json } from '../../protocol/json.ts';
 import { LIMITS } from '../../protocol/limits.ts';
+import {
+  HEADER_MISMATCH,
+  isAboutOutput,
+  isTask,
+  outcomeOfRpcError,
+  outcomeOfStatus,
+  outcomeOfToolError,
+} from '../../protocol/outcome.ts';
 import { retryAfterMs } from '../../protocol/retry-after.ts';
 import { type Connector, type ConnectorHome, rateLimited } from '../connector.ts';
 import { conflict, connectorOf, Ended, fail, fetchWithin, type Mishap, type ToolCall } from '../tools.ts';
 import { resultOf } from '../webhook.ts';
 import type { Settings } from './index.ts';
 
-/** The official server's words for a tool that has run, and whose result broke its own output schema. */
-const RAN_AND_MISREPORTED = /Output validation error/;
-
-/** Its words for a tool that it has not run. Further on, or of another tool, they may be quoted from a later step. */
-function refusedArguments(said: string, tool: string): boolean {
-  return said
-    .replace(/^MCP error -32602: /, '')
-    .startsWith(`Input validation error: Invalid arguments for tool ${tool}:`);
-}
+const NOT_FINISHED =
+  'The tool has not finished: it runs as a task, or asks for input that nobody is there to give.';
 
 export async function openMcp(
   { url, tokenSecret, toolErrors }: Settings,
@@ -84,17 +84,16 @@ export async function openMcp(
     }
   }
 
-  function readResult(
-    { content = [], structuredContent, isError, _meta }: CallToolResult,
-    call: ToolCall,
-  ): Json {
+  function readResult(reply: CallToolResult, call: ToolCall): Json {
+    const { content = [], structuredContent, isError, _meta } = reply;
+    if (isTask(reply as object)) throw new Ended({ kind: 'unknown', error: NOT_FINISHED });
     const texts = content.flatMap((part) => (part.type === 'text' ? [part.text] : []));
     if (isError) {
       const said = texts.join('\n');
       const error = `The tool answered with an error: ${said}`;
       if (_meta?.['palinode/conflict'] === true) conflict(error);
-      if (call.purpose === 'observe' || refusedArguments(said, call.tool)) fail(error);
-      throw new Ended({ kind: RAN_AND_MISREPORTED.test(error) ? 'unknown' : toolErrors, error });
+      if (call.purpose === 'observe' || outcomeOfToolError(said, call.tool) === 'failed') fail(error);
+      throw new Ended({ kind: isAboutOutput(said) ? 'unknown' : toolErrors, error });
     }
     if (structuredContent !== undefined) return structuredContent as Json;
     return texts.length === content.length ? resultOf(texts.join('\n')) : (content as Json);
@@ -116,9 +115,6 @@ function atMost(bytes: number, overflow: AbortController): TransformStream<Uint8
   });
 }
 
-/** The server wants some arguments repeated as headers, and has not run the tool. */
-const HEADER_MISMATCH = -32020;
-
 /** The client is never told a tool's output schema. It would report a result that broke it as a refusal. */
 async function send(
   client: Client,
@@ -136,28 +132,20 @@ async function send(
   }
 }
 
-const NEVER_RAN: number[] = [
-  HEADER_MISMATCH,
-  ProtocolErrorCode.MethodNotFound,
-  ProtocolErrorCode.InvalidParams,
-  ProtocolErrorCode.InvalidRequest,
-];
-
 function interpret(thrown: unknown): Mishap | undefined {
   if (thrown instanceof SdkHttpError) {
     const { status } = thrown;
     return {
-      kind: status >= 400 && status < 500 ? 'failed' : 'unknown',
+      kind: outcomeOfStatus(status),
       error: `The MCP server answered ${status}.`,
     };
   }
   if (thrown instanceof ProtocolError) {
     const error = `The MCP server answered ${thrown.code}: ${thrown.message}`;
-    const neverRan = NEVER_RAN.includes(thrown.code) && !RAN_AND_MISREPORTED.test(error);
-    return { kind: neverRan ? 'failed' : 'unknown', error };
+    return { kind: outcomeOfRpcError(thrown), error };
   }
   if (thrown instanceof SdkError && thrown.code === SdkErrorCode.UnsupportedResultType) {
-    return { kind: 'unknown', error: 'The tool asked for more input, which nobody is there to give.' };
+    return { kind: 'unknown', error: NOT_FINISHED };
   }
   return undefined;
 }
