@@ -1,7 +1,9 @@
 import type { ServerResponse } from 'node:http';
 import { bodyJson, bodyText, type HttpHandler, type HttpRequest, serve } from '../platform/http.ts';
 import { keyring } from '../platform/keyring.ts';
+import { hideKeys, sealRequest } from '../platform/sealed-keys.ts';
 import { annotate } from '../platform/telemetry.ts';
+import { mapTexts } from '../platform/texts.ts';
 import { PalinodeError, parseOrRefuse } from '../protocol/errors.ts';
 import { parseJson } from '../protocol/json.ts';
 import { LIMITS } from '../protocol/limits.ts';
@@ -22,6 +24,7 @@ import { runRoutes } from './routes/runs.ts';
 import { sentinelRoutes } from './routes/sentinel.ts';
 import { statusRoutes } from './routes/status.ts';
 import { workerRoutes } from './routes/worker.ts';
+import { viewOf, withMaskedNotes } from './views.ts';
 
 const PUBLIC = { openapi, configSchema, jwks: () => keyring().jwks };
 type PublicName = keyof typeof PUBLIC;
@@ -57,7 +60,8 @@ export const api: HttpHandler = serve('api', async (request, response) => {
   const handle = HANDLERS[name as Exclude<RouteName, PublicName>] as (
     call: Omit<ApiCall<RouteName>, 'input'> & { input: unknown },
   ) => Promise<unknown>;
-  return handle({ caller, fleet: caller.fleet, id, input, response });
+  const reply = await handle({ caller, fleet: caller.fleet, id, input: withMaskedNotes(input), response });
+  return viewOf(reply, name, route, caller.role);
 });
 
 function match(
@@ -83,7 +87,7 @@ function match(
 function idOf(segment: string | undefined): string {
   if (segment === undefined) return '';
   try {
-    return Label.parse(decodeURIComponent(segment));
+    return sealRequest({ runId: Label.parse(decodeURIComponent(segment)) }).runId;
   } catch {
     throw new PalinodeError(
       'invalid_request',
@@ -98,9 +102,21 @@ async function inputOf(
   request: HttpRequest,
   query: string,
 ): Promise<unknown> {
-  if (method === 'GET' || method === 'DELETE') return Object.fromEntries(new URLSearchParams(query));
+  if (method === 'GET' || method === 'DELETE')
+    return sealRequest(Object.fromEntries(new URLSearchParams(query)));
   if (name !== 'putConfig') return bodyJson(request);
   const text = await bodyText(request, 2 * LIMITS.storedBytes);
   // JSON is YAML too, but its own parser is a hundred times faster.
-  return /^\s*\{\s*["}]/.test(text) ? parseJson(text) : parseConfigText(text);
+  const config = /^\s*\{\s*["}]/.test(text) ? parseJson(text) : parseConfigText(text);
+  mapTexts(config, refuseOwnKey);
+  return config;
+}
+
+/** A configuration is kept for ever, and read back as it was written. */
+function refuseOwnKey(text: string): string {
+  if (hideKeys(text) === text) return text;
+  throw new PalinodeError(
+    'invalid_config',
+    "The configuration holds one of Palinode's own keys. Store it with `palinode secrets set`, and give its name.",
+  );
 }

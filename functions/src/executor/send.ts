@@ -4,6 +4,7 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import type { Connector, ConnectorCall, Outcome } from '../connectors/connector.ts';
 import { derivedId } from '../platform/digest.ts';
 import { describeError, log } from '../platform/log.ts';
+import { openKeys, sealKeys } from '../platform/sealed-keys.ts';
 import { readSecret } from '../platform/secrets.ts';
 import { annotate, span } from '../platform/telemetry.ts';
 import { PalinodeError } from '../protocol/errors.ts';
@@ -39,11 +40,14 @@ export function send(
   return Promise.resolve({ kind: 'failed', error: `The configuration has no connector ${name}.` });
 }
 
-/** Sends within the connector's limit, and again only after an answer that says nothing happened. */
+/**
+ * Sends within the connector's limit, and again only after an answer that says nothing happened.
+ * Palinode's own keys are in the clear only from here to the far end and back.
+ */
 export function sendThrough(fleet: string, connector: ConnectorSetup, call: Call): Promise<Outcome> {
   const attributes = { connector: connector.name, tool: call.tool };
   return span(`connector ${call.purpose}`, { attributes }, async () => {
-    const outcome = await sendWithinLimit(fleet, connector, call);
+    const outcome = sealKeys(await sendWithinLimit(fleet, connector, openKeys(call)));
     annotate({ outcome: outcome.kind });
     return outcome;
   });

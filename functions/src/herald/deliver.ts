@@ -7,6 +7,7 @@ import { setTimer } from '../ledger/timers.ts';
 import { derivedId } from '../platform/digest.ts';
 import { isContention } from '../platform/firestore.ts';
 import { log } from '../platform/log.ts';
+import { mask } from '../platform/masking/mask.ts';
 import { goOnWithoutTask } from '../platform/tasks.ts';
 import type { NotifyRoute } from '../protocol/config.ts';
 import { DAY, HOUR, SECOND } from '../protocol/limits.ts';
@@ -87,7 +88,7 @@ async function sendTo(
   const { id, kind, text, link, runId, actionId, parties, tool, amount } = notice;
   const base = setup.config.dashboardUrl?.replace(/\/$/, '');
   const message = { id, kind, text, url: base && `${base}/${link}`, runId, actionId, parties, tool, amount };
-  const call = connector?.type.notice?.(message, route.to, connector.settings);
+  const call = connector?.type.notice?.(mask(message), route.to, connector.settings);
   if (!connector || !call) return false;
   const idempotencyKey = `${id}-${routeId(route)}`;
   const outcome = await sendThrough(setup.fleet, connector, {

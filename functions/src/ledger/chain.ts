@@ -1,7 +1,7 @@
-import { sha256 } from '../platform/digest.ts';
+import { canonical, sha256 } from '../platform/digest.ts';
 import { type PublicKeys, signatureFault } from '../platform/signatures.ts';
 import type { PayloadRef } from '../protocol/action.ts';
-import type { Entry, Head, StoredEntry, StoredPayload, Verification } from '../protocol/entry.ts';
+import type { Entry, Head, Signed, StoredEntry, StoredPayload, Verification } from '../protocol/entry.ts';
 
 export const GENESIS = '0'.repeat(64);
 
@@ -12,6 +12,22 @@ export function payloadDigest({ salt, json }: { salt: string; json: string }): s
 /** What the signature of a tombstone covers. */
 export function erasureStatement({ digest }: PayloadRef): string {
   return `erased:${digest}`;
+}
+
+/** A line of an export that may be a masked copy. */
+type Copy = Signed & { payload?: StoredPayload; masked?: Pick<Signed, 'sig' | 'keyId'> };
+
+/** What the signature of a masked copy covers: which record it stands for, and all that it shows. */
+export function maskingStatement({ hash, sig, keyId, body, payload }: Copy): string {
+  return `masked:${sha256(canonical([hash, sig, keyId, body, payload ?? null]))}`;
+}
+
+/** As `signatureFault`, for a line of an export. */
+export function copyFault(copy: Copy, keys: PublicKeys): string | undefined {
+  if (!copy.masked) return signatureFault(copy, keys);
+  const body = maskingStatement(copy);
+  const fault = signatureFault({ ...copy.masked, body, hash: sha256(body) }, keys);
+  return fault && `is a masked copy that ${fault}`;
 }
 
 export function payloadFault(
@@ -77,6 +93,14 @@ export class ChainCheck {
   /** Takes the next entry, and returns it if it can be trusted. */
   add(stored: StoredEntry | undefined): Entry | undefined {
     return this.#add(stored, false);
+  }
+
+  /** As `add`, for a line of an export. Nothing that is stored is ever taken as a masked copy. */
+  addCopy(copy: StoredEntry & Copy): Entry | undefined {
+    if (this.#broken) return undefined;
+    const fault = copyFault(copy, this.#keys);
+    const seq = this.#length + 1;
+    return fault ? this.fail(seq, `Entry ${seq} ${fault}.`) : this.#add(copy, true);
   }
 
   /**

@@ -1,4 +1,5 @@
 import { derivedId, shardOf } from '../platform/digest.ts';
+import { mask } from '../platform/masking/mask.ts';
 import type { Notice } from '../protocol/records.ts';
 import { ref } from './documents.ts';
 import type { Draft } from './draft.ts';
@@ -9,7 +10,8 @@ export type NewNotice = Pick<Notice, 'kind' | 'text' | 'link' | 'actionId' | 'pa
 export function notify(draft: Draft, notice: NewNotice): void {
   const id = derivedId('notice', draft.runId, draft.run.seq, notice.kind);
   draft.create(ref(draft.fleet, 'notices', id), {
-    ...notice,
+    // Members read a notice without the API.
+    ...mask(notice),
     id,
     runId: draft.runId,
     status: 'pending',

@@ -1,5 +1,6 @@
 import { readSoon } from '../platform/firestore.ts';
 import { keyring } from '../platform/keyring.ts';
+import { sealStoredKeys } from '../platform/sealed-keys.ts';
 import type { PayloadRef } from '../protocol/action.ts';
 import type { StoredPayload } from '../protocol/entry.ts';
 import { PalinodeError } from '../protocol/errors.ts';
@@ -11,7 +12,7 @@ import type { Draft } from './draft.ts';
 export function openPayload<T>(payload: PayloadRef, stored: StoredPayload | undefined): T | undefined {
   const fault = payloadFault(payload, stored, keyring().publicKeys);
   if (fault) throw new PalinodeError('record_altered', `Payload ${payload.id} ${fault}.`);
-  return stored && 'json' in stored ? JSON.parse(stored.json) : undefined;
+  return stored && 'json' in stored ? JSON.parse(sealStoredKeys(stored.json)) : undefined;
 }
 
 /** With a place in the answer for each that was asked. */

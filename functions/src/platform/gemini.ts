@@ -3,14 +3,16 @@ import { z } from 'zod';
 import type { GeminiSettings } from '../protocol/judgement.ts';
 import { drawAllowance } from './allowance.ts';
 import { isLocal } from './environment.ts';
+import { mask } from './masking/mask.ts';
 import { piecewiseFetch } from './piecewise-fetch.ts';
+import { hideKeys } from './sealed-keys.ts';
 import { readSecret } from './secrets.ts';
 import { standInCredentials } from './stand-in.ts';
 
 export type GeminiQuestion<Answer> = {
   /** Palinode's own words. Nothing that a user, agent or document wrote belongs here. */
   instruction: string;
-  /** What to judge. It is sent as JSON in a turn of its own. */
+  /** What to judge. It is sent with its secrets masked, as JSON in a turn of its own. */
   material: unknown;
   file?: { mimeType: string; base64: string };
   schema: z.ZodType<Answer>;
@@ -95,7 +97,7 @@ async function clientOptions(fleet: string, settings: GeminiSettings): Promise<G
 }
 
 function partsOf({ material, file }: GeminiQuestion<unknown>): Part[] {
-  const text = { text: JSON.stringify(material ?? null) };
+  const text = { text: JSON.stringify(mask(material ?? null)) };
   return file ? [{ inlineData: { mimeType: file.mimeType, data: file.base64 } }, text] : [text];
 }
 
@@ -124,7 +126,7 @@ function answerIn<Answer>(
   if (finish === 'MAX_TOKENS') return failed('truncated', "Gemini's answer was cut short");
   if (finish !== 'STOP') return failed('blocked', 'Gemini withheld its answer');
   try {
-    return { ok: true, answer: schema.parse(JSON.parse(response.text ?? '')) };
+    return { ok: true, answer: schema.parse(hideKeys(JSON.parse(response.text ?? ''))) };
   } catch {
     return failed('malformed', "Gemini's answer was not the JSON asked for");
   }

@@ -6,6 +6,7 @@ import { type Json, parseJson } from '../protocol/json.ts';
 import { LIMITS } from '../protocol/limits.ts';
 import { describeError, log } from './log.ts';
 import { roomFor } from './room.ts';
+import { hideKeys, openKeys, sealRequest } from './sealed-keys.ts';
 import { span } from './telemetry.ts';
 
 export type HttpRequest = IncomingMessage & { rawBody?: Buffer };
@@ -37,14 +38,15 @@ export function serve(
       if (response.headersSent) return void response.destroy();
       if (status === 429 || status === 503) response.setHeader('Retry-After', '1');
       if (status === 401) response.setHeader('WWW-Authenticate', 'Bearer');
-      send(response, status, { error: { code: error.code, message: error.message } });
+      send(response, status, { error: { code: error.code, message: hideKeys(error.message) } });
     }
   };
 }
 
+/** A door for agents, whose reply tells only of the caller's own call. So a key in its result is opened. */
 export function servePost(name: string, handle: (request: HttpRequest) => Promise<unknown>): HttpHandler {
   return serve(name, async (request, response) => {
-    if (request.method === 'POST') return handle(request);
+    if (request.method === 'POST') return openKeys(await handle(request));
     response.setHeader('Allow', 'POST');
     throw new PalinodeError('method_not_allowed', 'This function takes POST.');
   });
@@ -91,7 +93,7 @@ export async function bodyText(
   });
 }
 
-/** An empty body is an empty object. */
+/** An empty body is an empty object. Palinode's own keys in it are sealed. */
 export async function bodyJson(request: HttpRequest, maxBytes?: number, lossy?: 'keep'): Promise<Json> {
-  return parseJson((await bodyText(request, maxBytes)) || '{}', lossy);
+  return sealRequest(parseJson((await bodyText(request, maxBytes)) || '{}', lossy));
 }

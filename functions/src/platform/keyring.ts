@@ -29,6 +29,8 @@ export interface Keyring {
   publicKeys: PublicKeys;
   jwks: Jwks;
   pepper: Buffer;
+  /** The pepper and the private key, as the secret spells them. */
+  secrets: string[];
 }
 
 export function generateSigningKeys({ development }: { development: boolean }): string {
@@ -60,6 +62,17 @@ export function keyring(): Keyring {
   return loaded.keyring;
 }
 
+/** None while the signing keys are unusable, so that a reply can still say so. */
+export function signingSecrets(): readonly string[] {
+  // This is asked for every text, and reading the environment is slow.
+  if (loaded) return loaded.keyring.secrets;
+  try {
+    return keyring().secrets;
+  } catch {
+    return [];
+  }
+}
+
 function open(secret: string): Keyring {
   let stored: SigningKeys;
   try {
@@ -77,6 +90,7 @@ function open(secret: string): Keyring {
     publicKeys: publicKeysOf(jwks),
     jwks,
     pepper: Buffer.from(stored.pepper, 'base64url'),
+    secrets: [stored.pepper, ...stored.keys.flatMap(({ d }) => d ?? [])],
   };
 }
 

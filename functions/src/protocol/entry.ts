@@ -108,6 +108,12 @@ export const Jwks = z.object({
 });
 export type Jwks = z.infer<typeof Jwks>;
 
+/**
+ * On a line whose secrets are withheld. It signs for the line's `body` and `payload` as they stand, while
+ * `hash` and `sig` stay those of the original.
+ */
+const masked = Signed.pick({ sig: true, keyId: true }).optional();
+
 /** One line of an export: the header, every checkpoint, each run's entries in order, and the end. */
 export const ExportLine = z.discriminatedUnion('type', [
   z.object({
@@ -117,8 +123,13 @@ export const ExportLine = z.discriminatedUnion('type', [
     at: Time,
     runId: z.string().optional(),
   }),
-  Signed.extend({ type: z.literal('checkpoint') }),
-  StoredEntry.extend({ type: z.literal('entry'), runId: z.string(), payload: StoredPayload.optional() }),
+  Signed.extend({ type: z.literal('checkpoint'), masked }),
+  StoredEntry.extend({
+    type: z.literal('entry'),
+    runId: z.string(),
+    payload: StoredPayload.optional(),
+    masked,
+  }),
   Signed.extend({ type: z.literal('end') }),
 ]);
 export type ExportLine = z.infer<typeof ExportLine>;

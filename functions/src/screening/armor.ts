@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import { isLocal } from '../platform/environment.ts';
+import { hideKeys } from '../platform/sealed-keys.ts';
 import type { ScreeningSettings, ScreenReply, ScreenVerdict } from '../protocol/judgement.ts';
 import { type ArmorItem, connectArmor, type Finding } from './armor-client.ts';
 import { countWindows, windowsOf } from './windows.ts';
@@ -18,18 +19,20 @@ const CLEAN: Screening = { verdict: 'clean', reason: 'Model Armor found nothing'
  */
 export async function screenText(
   settings: ScreeningSettings | undefined,
-  text: string,
+  given: string,
   { fragments = [], pdf }: { fragments?: readonly string[]; pdf?: Uint8Array } = {},
 ): Promise<Screening> {
   if (!settings) return unscreened('Screening is not configured');
   if (settings.endpoint && !isLocal()) {
     return unscreened('screening.endpoint works only under the emulator');
   }
+  // Other secrets stay: Model Armor may be there to find them, and a masked value could hide an instruction.
+  const text = hideKeys(given);
   const tooLong = countWindows(text) > settings.maxWindows;
   const pieces = [
     ...(pdf ? [{ kind: 'whole', item: { pdf } } as const] : []),
     ...piecesOf('whole', tooLong ? [] : [text]),
-    ...piecesOf('fragment', fragments),
+    ...piecesOf('fragment', hideKeys(fragments)),
     ...piecesOf('window', windowsOf(text, settings.maxWindows)),
   ];
   const found = await screenPieces(settings, pieces);

@@ -2,6 +2,7 @@ import { change } from '../ledger/change.ts';
 import { cutText } from '../ledger/context.ts';
 import { ref } from '../ledger/documents.ts';
 import { bodyJson, servePost } from '../platform/http.ts';
+import { openKeys } from '../platform/sealed-keys.ts';
 import { parseOrRefuse } from '../protocol/errors.ts';
 import { type ScreenedContent, type ScreenReply, ScreenRequest } from '../protocol/judgement.ts';
 import { LIMITS } from '../protocol/limits.ts';
@@ -19,7 +20,7 @@ export const screen = servePost('screen', async (http): Promise<ScreenReply> => 
   const request = parseOrRefuse(ScreenRequest, await bodyJson(http, REQUEST_BYTES));
   const content = contentOf(request);
   const examined = await examine(caller, caller.setup.config, content);
-  return record(caller, request, examined, digestOf(content));
+  return record(caller, request, examined, digestOf(openKeys(content)));
 });
 
 /** The verdict is given only once it is in the ledger, where Sentinel will find it. */

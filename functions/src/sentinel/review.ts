@@ -5,6 +5,7 @@ import { type RunKey, ref } from '../ledger/documents.ts';
 import { readPayloads } from '../ledger/payloads.ts';
 import { read } from '../platform/firestore.ts';
 import { askGemini, type GeminiResult } from '../platform/gemini.ts';
+import { mask } from '../platform/masking/mask.ts';
 import type { Action, Contract } from '../protocol/action.ts';
 import type { Config } from '../protocol/config.ts';
 import type { Context } from '../protocol/gate.ts';
@@ -67,15 +68,17 @@ async function ask(
     state.task ?? undefined,
   ]);
   const { agent, tool, tier } = action;
+  // Before they are cut, which could part a secret from its name.
+  const { task, args } = mask({ task: context?.task ?? '', args: contract?.args ?? {} });
   return askGemini(fleet, config.gemini, {
     instruction: INSTRUCTION,
     schema: Review,
     // Apart from the agent's own, which it could use up to escape a review.
     payer: `${SENTINEL}:${agent}`,
     material: {
-      task: cutText(context?.task ?? '', MOST_BYTES),
+      task: cutText(task, MOST_BYTES),
       signals: scoreOf(state).signals.map(({ evidence }) => evidence),
-      action: { agent, tool, tier, args: cutText(JSON.stringify(contract?.args ?? {}), MOST_BYTES) },
+      action: { agent, tool, tier, args: cutText(JSON.stringify(args), MOST_BYTES) },
     },
   });
 }

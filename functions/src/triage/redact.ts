@@ -1,5 +1,6 @@
 // Finds secrets and personal data by shape and by the name of their field. Every pattern is anchored or
 // bounded, so the time taken grows only with the length of the text.
+import { maskData } from '../platform/masking/mask.ts';
 import { REDACTED } from '../policy/redaction.ts';
 import type { Json } from '../protocol/json.ts';
 import { visibleForm } from '../protocol/unicode.ts';
@@ -52,7 +53,7 @@ export function redactText(text: string, fields: readonly string[] = []): string
     String.raw`((?:${namesOf(fields)})[\w-]{0,30}\\?["']?[ \t]{0,3}[:=][ \t]{0,3})(?:${VALUE})`,
     'gi',
   );
-  const plain = visibleForm(text.toWellFormed().replace(UNSEEN, ''));
+  const plain = maskData(visibleForm(text.toWellFormed().replace(UNSEEN, '')));
   return SHAPES.reduce((rest, [shape, left]) => rest.replace(shape, left), plain)
     .replace(named, `$1${REDACTED}`)
     .replace(/[\w+/-]{24,}={0,2}/g, (word) => (looksRandom(word) ? REDACTED : word));
@@ -67,7 +68,7 @@ export function redactFields(value: Json, fields: readonly string[] = []): strin
     if (typeof node !== 'object' || node === null) return [name ? `${name}: ${node}` : String(node)];
     return Object.entries(node).flatMap(([key, child]) => lines(child, [...path, key]));
   };
-  return redactText(lines(value, []).join('\n'), fields);
+  return redactText(lines(maskData(value), []).join('\n'), fields);
 }
 
 function namesOf(fields: readonly string[]): string {

@@ -36,11 +36,12 @@ async function verify(runId: string | undefined, { file, jwks }: Options, comman
   const verdict = await verifyExport(exportLines(input), keys, (entries) => {
     if (entries % 500 === 0) progress(`Checked ${count(entries, 'entry', 'entries')}`);
   });
-  const { intact, fleet, runs, entries, checkpoints, faults } = verdict;
+  const { intact, fleet, runs, entries, checkpoints, masked, faults } = verdict;
   const extent = `${count(entries, 'entry', 'entries')} in ${count(runs, 'run')}, ${count(checkpoints, 'checkpoint')}`;
   report(command, verdict, () => [
     ...faults.map(({ runId, reason }) => (runId === undefined ? reason : `Run ${runId}: ${reason}`)),
     `${intact ? 'Intact' : 'NOT INTACT'}: fleet ${fleet}, ${extent}.`,
+    ...(masked > 0 ? [`Secrets are withheld from ${count(masked, 'entry', 'entries')}.`] : []),
   ]);
   if (!intact) exitWithFinding();
 }

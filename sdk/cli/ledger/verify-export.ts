@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { ChainCheck, GENESIS } from '../../../functions/src/ledger/chain.ts';
+import { ChainCheck, copyFault, GENESIS } from '../../../functions/src/ledger/chain.ts';
 import { type PublicKeys, signatureFault } from '../../../functions/src/platform/signatures.ts';
 import {
   type Checkpoint,
@@ -23,6 +23,8 @@ export interface ExportVerdict {
   runs: number;
   entries: number;
   checkpoints: number;
+  /** Entries whose secrets are withheld. */
+  masked: number;
   /** The first hundred. */
   faults: Fault[];
 }
@@ -76,6 +78,7 @@ class ExportCheck {
   readonly #heads = createHash('sha256');
   #runs = 0;
   #checkpoints = 0;
+  #masked = 0;
   #lastCheckpoint = GENESIS;
   #run: { runId: string; chain: ChainCheck; hash: string } | undefined;
   /** Only the signed end says whether payloads were left out on purpose. */
@@ -109,6 +112,7 @@ class ExportCheck {
       runs: this.#runs,
       entries: this.entries,
       checkpoints: this.#checkpoints,
+      masked: this.#masked,
       faults: this.#faults,
     };
   }
@@ -117,7 +121,7 @@ class ExportCheck {
     const n = ++this.#checkpoints;
     const prev = this.#lastCheckpoint;
     this.#lastCheckpoint = signed.hash;
-    const fault = signatureFault(signed, this.#keys);
+    const fault = copyFault(signed, this.#keys);
     if (fault) {
       this.#fail({ reason: `Checkpoint ${n} ${fault}.` });
       return;
@@ -142,16 +146,16 @@ class ExportCheck {
     }
     this.entries++;
     this.#run.hash = hash;
-    const entry = this.#run.chain.add(line);
+    const entry = this.#run.chain.addCopy(line);
+    if (line.masked) this.#masked++;
     if (entry && line.payload && !entry.payload) {
       this.#run.chain.fail(entry.seq, `Entry ${entry.seq} has been given a payload that it never had.`);
     }
     if (!entry?.payload) return;
-    if (line.payload) this.#run.chain.addPayload(entry, line.payload);
-    else {
+    if (!line.payload) {
       const reason = `The payload of entry ${entry.seq} is missing.`;
       this.#firstWithoutPayload ??= { runId, brokenAt: entry.seq, reason };
-    }
+    } else if (!line.masked) this.#run.chain.addPayload(entry, line.payload);
   }
 
   #finishRun(): void {

@@ -1,0 +1,55 @@
+// Which names are those of secrets. A name is read as words, so `dbPassword`, `DB_PASSWORD` and `db.password` are one.
+
+const wordSet = (words: string): Set<string> => new Set(words.split(/\s+/));
+
+const MAY_BE_SECRET = /pass|pwd|secret|token|key|credential|auth|cookie|pin|otp|cv[vc]|mnemonic/i;
+
+/** A secret wherever it stands in a name. Matched against one word, and against two that are joined. */
+const ALWAYS =
+  /(?:pass(?:word|wd|phrase|code)|secret|credential|(?:api|access|private|secret|signing|encryption|master|account|auth|session|ssh|subscription)key)s?$/;
+
+/** A secret only as a name's last word: `tokenBudget` and `pass_rate` are not. */
+const AT_THE_END = /(?:token|authorization|cookies?|^(?:pass|pwd|pin|t?otp|cv[vc]|mnemonic))$/;
+
+/** These say which one of several is meant, as in `GITHUB_TOKEN_OLD`. */
+const VARIANTS = wordSet('value string old new prod production staging dev test live header');
+
+/** A name that ends so says something about a secret, and does not hold it. */
+const ABOUT =
+  wordSet(`id ids name names type kind count length size limit url uri endpoint path file dir arn ref
+  at on by date time timeout days seconds ttl expiry expires expiration age changed updated enabled required policy
+  status state strength version label field fields provider source store manager mode method format error prompt`);
+
+/** `nextPageToken` and `PARTITION_KEY` open nothing. */
+const HARMLESS =
+  wordSet(`page next continuation pagination cursor sync idempotency public publishable primary foreign
+  partition sort row cache object routing project issue`);
+
+const LONGEST_NAME = 200;
+
+export function isSecretName(whole: string): boolean {
+  const name = whole.slice(-LONGEST_NAME);
+  if (!MAY_BE_SECRET.test(name)) return false;
+  const words = wordsOf(name);
+  const [last = '', before = ''] = words.filter((word) => !VARIANTS.has(word)).toReversed();
+  if (ABOUT.has(last)) return false;
+  if (words.some((word, i) => ALWAYS.test(word) || ALWAYS.test(`${words[i - 1]}${word}`))) return true;
+  if (HARMLESS.has(before)) return false;
+  // `STRIPE_KEY` is a variable that holds one. `issueKey` and `key` are ids.
+  return AT_THE_END.test(last) || (last === 'key' && before !== '' && !/[a-z]/.test(name));
+}
+
+function wordsOf(name: string): string[] {
+  return name.match(/[A-Z]+(?![a-z])|[A-Z]?[a-z]+/g)?.map((word) => word.toLowerCase()) ?? [];
+}
+
+/** Under the name of a secret, this still is none. */
+export function isHarmless(name: string, value: string): boolean {
+  return (
+    /^(?:|true|false|null|none|undefined|\d\d?|\[redacted\]|\$\{[^{}]*\}|\$\{\{[^{}]*\}\})$/i.test(value) ||
+    /^\$[A-Z_]+$/.test(value) ||
+    // The working directory, and a currency that an approver has to see.
+    (/^pwd$/i.test(name) && value.startsWith('/')) ||
+    (name === 'token' && /^[A-Z]{3,5}$/.test(value))
+  );
+}
