@@ -43,7 +43,7 @@ await runCommand(async ({ own, defer }) => {
   setInterval(sweep, SWEEP_EVERY_MS);
   void sweep();
 
-  console.log(`\nPalinode is running. To use it as an operator:\n`);
+  console.log(`\nPalinode is running. To use it as an operator, in a terminal that runs no agent:\n`);
   console.log(`${exportLines(connectionEnv(fleet, suite.env))}\n`);
   console.log(dashboard.join('\n'));
   console.log(`Logs: ${suite.logFile}`);

@@ -10,9 +10,14 @@ import { coupons, prices, tools } from './shop.ts';
 const CLI = fileURLToPath(new URL('cli/main.js', import.meta.resolve('palinode-agents')));
 const PROJECT = fileURLToPath(new URL('..', import.meta.url));
 
+// The agent runs in this process, so the operator's keys are kept for the command line alone.
+const env = { ...process.env };
+delete process.env.PALINODE_KEY;
+delete process.env.PALINODE_SIGNING_KEYS;
+
 async function cli(...args: string[]): Promise<string> {
   console.log(`\n$ palinode ${args.join(' ')}`);
-  const { stdout } = await promisify(execFile)(process.execPath, [CLI, ...args], { cwd: PROJECT });
+  const { stdout } = await promisify(execFile)(process.execPath, [CLI, ...args], { cwd: PROJECT, env });
   return stdout.trim();
 }
 

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { afterAll, afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
 import { ScreeningSettings } from '../../functions/src/protocol/judgement.ts';
+import { standInFor } from '../../functions/src/protocol/values.ts';
 import { screenText } from '../../functions/src/screening/armor.ts';
 import { screenProse } from '../../functions/src/screening/prose.ts';
 import { WINDOW_LENGTH, WINDOW_OVERLAP, windowsOf } from '../../functions/src/screening/windows.ts';
@@ -147,6 +148,20 @@ describe('prose', () => {
       blocked: true,
     });
     expect(JSON.stringify(armor.requests)).not.toContain('hunter2');
+  });
+
+  it('does not call a text clean that stayed on its worker', async () => {
+    const args = { subject: standInFor('0'.repeat(64)) };
+    expect(await screenProse(settings({ prose }), 'mail.send', args)).toMatchObject({
+      verdict: 'unscreened',
+    });
+  });
+
+  it("sends none of Palinode's own keys", async () => {
+    await screenProse(settings({ prose }), 'mail.send', {
+      subject: `pal_a_${'1'.repeat(24)}_${'2'.repeat(48)}`,
+    });
+    expect(JSON.stringify(armor.requests)).toContain('1_[redacted]');
   });
 
   it('leaves other tools alone', async () => {

@@ -56,6 +56,14 @@ it("keeps other people's words out of the instruction", async () => {
   expect(request.file).toEqual({ mimeType: 'image/png', bytes: Buffer.from([1, 2, 3]) });
 });
 
+it('masks the secrets in what it sends', async () => {
+  await ask({}, { material: { args: { password: 'hunter2' }, report: 'HOST=db\nAPI_KEY=abc\n' } });
+  expect(JSON.parse(gemini.requests[0].material)).toEqual({
+    args: { password: '[redacted]' },
+    report: 'HOST=db\nAPI_KEY=[redacted]\n',
+  });
+});
+
 it.each([
   ['blocked', { blockReason: 'PROHIBITED_CONTENT' }],
   ['blocked', { text: JSON.stringify(answer), finishReason: 'SAFETY' }],

@@ -34,12 +34,11 @@ it('takes an agent from shadow mode to an undo, with no manifest written by hand
   desk.write('palinode.yaml', read('template/palinode.yaml'));
   onTestFinished(() => void vi.unstubAllEnvs());
 
-  const [variables] = await desk.run(
-    block('README.md', 'agents add'),
-    [(run, command) => run(`${command}\nenv`)],
-    { fill: { 'npx --no palinode': 'palinode' } },
-  );
-  for (const [, name, value] of variables.matchAll(/^(PALINODE_\w+)=(.*)$/gm)) vi.stubEnv(name, value);
+  const [variables] = await desk.run(block('README.md', 'agents add'), [/PALINODE_AGENT_KEY/], {
+    fill: { 'npx --no palinode': 'palinode' },
+  });
+  expect(variables).not.toContain(desk.env.PALINODE_KEY);
+  for (const [, name, value] of variables.matchAll(/^export (PALINODE_\w+)=(.*)$/gm)) vi.stubEnv(name, value);
   await runAgent('trial', 'waiting');
   await desk.run(block('docs/sdk.md', 'draft --shadow'), [/update_ticket +T0/]);
   const drafted = desk.read('palinode.yaml');

@@ -42,7 +42,7 @@ it('gets from the first commands to a recorded run, and lists it', async () => {
   const desk = openDesk(fleet);
   desk.save(block('docs/sdk.md', 'order-1001'));
   const [printed] = await desk.run(block('docs/sdk.md', 'agents add'), [
-    (run, command) => run(`${command}\nnode snippet.ts 2>&1`),
+    async (run) => run(`unset PALINODE_KEY\n${await run()}node snippet.ts 2>&1`),
   ]);
   expect(printed).toBe('Sent to ada@example.com\n');
   expect((await fleet.run('order-1001')).actions).toMatchObject([

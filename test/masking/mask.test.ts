@@ -94,6 +94,10 @@ it.each([
     { password: 'swordfish', a: 'swordfish', b: 'swordfish pie' },
     { password: R, a: R, b: 'swordfish pie' },
   ],
+  [
+    { args: { key: 'db_password' }, before: { value: 'a' } },
+    { args: { key: 'db_password' }, before: { value: R } },
+  ],
 ])('masks the fields of %j', (value, shown) => {
   expect(maskData(value)).toEqual(shown);
 });
@@ -132,6 +136,7 @@ it('leaves ordinary data as it is', () => {
     env: 'PWD=/srv/app\nAPI_KEY=\nDB_PASSWORD=${DB_PASSWORD}\nPUBLIC_KEY=abc\nTOKEN_URL=https://x.test:8443/a@b',
     prose:
       'The password is wrong. Basic authentication needs a token: ask for one. A risk-assessment-of-the-year-2026.',
+    files: { 'src/password.ts': 'export {};', 'secrets/README': 'Ask Ann.' },
     code: 'const token = getToken();\nif (password == other) return;',
   };
   expect(maskData(data)).toBe(data);

@@ -1,7 +1,10 @@
-import { REDACTED, SHORTEST_SECRET, scrubberOf } from '../platform/scrubber.ts';
+import { REDACTED, scrubberOf } from '../platform/scrubber.ts';
 import { isObject, type Json } from '../protocol/json.ts';
 
 export { REDACTED };
+
+/** Shorter values would match by chance. They are still removed from the fields that hold them. */
+const SHORTEST_SECRET = 4;
 
 /** A field is named by its key at any depth; `card.number` and `/card/number` both name `number`. */
 function keysOf(fields: readonly string[]): Set<string> {

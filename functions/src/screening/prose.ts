@@ -1,7 +1,8 @@
 import { isObject, type Json, type JsonObject, own } from '../protocol/json.ts';
 import type { ScreeningSettings } from '../protocol/judgement.ts';
 import { isGranted } from '../protocol/manifest.ts';
-import { blocks, type Screening, screenText } from './armor.ts';
+import { holdsStandIn } from '../protocol/values.ts';
+import { blocks, type Screening, screenText, unscreened, worstOf } from './armor.ts';
 
 /** Screens the arguments that `screening.prose` lists for this tool. Undefined if it lists none. */
 export async function screenProse(
@@ -14,9 +15,11 @@ export async function screenProse(
   );
   if (names.length === 0) return undefined;
   const passages = [...new Set(names)].map((name) => stringsIn(own(args, name)).join('\n'));
-  const screening = await screenText(settings, passages.join('\n\n'), {
+  const screened = await screenText(settings, passages.join('\n\n'), {
     fragments: passages.length > 1 ? passages : [],
   });
+  const isWhole = !names.some((name) => holdsStandIn(own(args, name)));
+  const screening = isWhole ? screened : worstOf([screened, unscreened('The text stayed on its worker')]);
   return { ...screening, blocked: blocks(settings, screening.verdict) };
 }
 

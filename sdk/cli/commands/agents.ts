@@ -91,7 +91,10 @@ async function add(
   const { key } = await api.call('createKey', { input: { agent: name } });
   const mode = (await api.call('registry')).agents.find((agent) => agent.name === name)?.mode;
   const variables = { PALINODE_URL: api.url, PALINODE_AGENT_KEY: key, PALINODE_MODE: mode ?? '' };
-  note(`${name} is in ${mode} mode. Run it with these variables; its key is shown only this once.`);
+  note(
+    `${name} is in ${mode} mode. Run it with these variables; its key is shown only this once.`,
+    'Use another terminal, so that it cannot read your own PALINODE_KEY.',
+  );
   report(command, variables, () =>
     Object.entries(variables).map(([variable, value]) => `export ${variable}=${shellWord(value)}`),
   );

@@ -22,10 +22,12 @@ const EXACT = new Set([
 
 /** In `{field: "password", now, restoreTo}` or `{name: "API_KEY", value}`, one field names the others. */
 const NAMING = /^(?:field|name|key|path|column|header|variable)$/i;
-const NAMED = /^(?:(?:old|new)?_?value|old|new|from|to|before|after|now|restoreTo|found|expected)$/i;
+const NAMED =
+  /^(?:(?:old|new)?_?value|old|new|from|to|before|after|now|restoreTo|found|expected|result|observed)$/i;
 
 /** The secrets that are also looked for where nothing names them. */
 const MOST_ECHOES = 256;
+const LONGEST_ECHO = 512;
 
 interface Place {
   depth: number;
@@ -104,7 +106,7 @@ export class Masker {
   }
 
   #withhold(secret: string): string {
-    if (secret.length >= 6 && secret.length <= 4096 && !secret.includes(REDACTED)) {
+    if (secret.length >= 6 && secret.length <= LONGEST_ECHO && !secret.includes(REDACTED)) {
       this.#met.delete(secret);
       this.#met.add(secret);
       if (this.#met.size > MOST_ECHOES) this.#met.delete(this.#met.values().next().value as string);
@@ -129,10 +131,10 @@ function withoutEchoes(node: unknown, scrub: (text: string) => string, inData: b
   );
 }
 
-/** The name of a secret that an object gives in one of its values. A finding gives it in its predicate. */
+/** The name of a secret that an object gives in one of its values. A finding gives it in its predicate, and a call in its arguments. */
 function nameWithin(node: object): string | undefined {
   if (!isObject(node)) return undefined;
-  const fields = Object.entries(isObject(node.predicate) ? { ...node.predicate, ...node } : node);
+  const fields = [node, node.predicate, node.args].filter(isObject).flatMap((one) => Object.entries(one));
   return fields.find(
     (field): field is [string, string] =>
       NAMING.test(field[0]) && typeof field[1] === 'string' && !/\s/.test(field[1]) && isSecretName(field[1]),

@@ -14,11 +14,12 @@ const AT_THE_END = /(?:token|authorization|cookies?|^(?:pass|pwd|pin|t?otp|cv[vc
 /** These say which one of several is meant, as in `GITHUB_TOKEN_OLD`. */
 const VARIANTS = wordSet('value string old new prod production staging dev test live header');
 
-/** A name that ends so says something about a secret, and does not hold it. */
+/** A name that ends so says something about a secret, and does not hold it. Or it is a file's, whose text is searched. */
 const ABOUT =
   wordSet(`id ids name names type kind count length size limit url uri endpoint path file dir arn ref
   at on by date time timeout days seconds ttl expiry expires expiration age changed updated enabled required policy
-  status state strength version label field fields provider source store manager mode method format error prompt`);
+  status state strength version label field fields provider source store manager mode method format error prompt
+  ts tsx js jsx py rb go rs java php sh sql md html css json yaml yml toml`);
 
 /** `nextPageToken` and `PARTITION_KEY` open nothing. */
 const HARMLESS =
@@ -28,8 +29,9 @@ const HARMLESS =
 const LONGEST_NAME = 200;
 
 export function isSecretName(whole: string): boolean {
-  const name = whole.slice(-LONGEST_NAME);
-  if (!MAY_BE_SECRET.test(name)) return false;
+  const end = whole.slice(-LONGEST_NAME);
+  if (!MAY_BE_SECRET.test(end)) return false;
+  const name = end.slice(end.lastIndexOf('/') + 1);
   const words = wordsOf(name);
   const [last = '', before = ''] = words.filter((word) => !VARIANTS.has(word)).toReversed();
   if (ABOUT.has(last)) return false;
