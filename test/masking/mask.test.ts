@@ -137,6 +137,7 @@ it('leaves ordinary data as it is', () => {
     prose:
       'The password is wrong. Basic authentication needs a token: ask for one. A risk-assessment-of-the-year-2026.',
     files: { 'src/password.ts': 'export {};', 'secrets/README': 'Ask Ann.' },
+    mail: 'Follow this link to reset your password: https://x.test/reset',
     code: 'const token = getToken();\nif (password == other) return;',
   };
   expect(maskData(data)).toBe(data);

@@ -70,9 +70,11 @@ function valueAfter(text: string, match: RegExpExecArray): Span | undefined {
   }
   if (sign === '=') return take(/[?&]/.test(text[match.index - 1] ?? '') ? PARAMETER : WORD);
   if (/(?:authorization|cookie)$/i.test(name)) return take(HEADER);
-  // In a sentence or in code, a plain word or a call follows such a name more often than a secret does.
+  // In a sentence or in code, a plain word, a link or a call follows such a name more often than a secret does.
   const next = take(WORD);
-  return /^(?:[A-Z]?[a-z]+[.,;:!?)]*|[A-Za-z_.]+[([].*|[A-Za-z_]+\.[\w.]+[,;]?)$/.test(head(text, next))
+  return /^(?:[A-Z]?[a-z]+[.,;:!?)]*|https?:.*|[A-Za-z_.]+[([].*|[A-Za-z_]+\.[\w.]+[,;]?)$/.test(
+    head(text, next),
+  )
     ? undefined
     : next;
 }
