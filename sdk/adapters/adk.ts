@@ -1,11 +1,16 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import {
   type BaseAgent,
+  type BaseCodeExecutor,
   type BaseTool,
+  BuiltInCodeExecutor,
+  type CodeExecutionResult,
   Context,
   createSession,
   ExitLoopTool,
   FinishTaskTool,
   FunctionTool,
+  getFunctionCalls,
   InvocationContext,
   isAgentTool,
   isBaseAgent,
@@ -16,11 +21,16 @@ import {
   LoadArtifactsTool,
   LoadMemoryTool,
   PluginManager,
+  RestApiTool,
   type SingleBeforeToolCallback,
 } from '@google/adk';
+import type { Ending } from '../client/call.ts';
+import type { Turn } from '../client/call-ids.ts';
+import { SUSPENDED } from '../client/intercepted.ts';
 import { digestOf } from '../client/plain.ts';
 import type { RunOptions } from '../client/run.ts';
 import type { Worker } from '../tools/worker.ts';
+import { RestCall } from './adk/rest.ts';
 import {
   type AgentTool,
   callNamed,
@@ -42,9 +52,14 @@ interface Supervisor {
 }
 
 const supervised = new WeakSet<BaseAgent>();
-const wrapped = new WeakSet<BaseTool>();
-/** By call, because agents with different keys, or none, can share one tool. */
-const supervisors = new WeakMap<Context, Supervisor>();
+const wrapped = new WeakSet<BaseTool | BaseCodeExecutor>();
+/** By call, because agents with different keys, or none, can share one tool; and by the hook that marks calls. */
+const supervisors = new WeakMap<Context | SingleBeforeToolCallback, Supervisor>();
+/** The invocation whose tool is running. Code that a tool hands to an executor is part of that tool's call. */
+const inTool = new AsyncLocalStorage<InvocationContext>();
+
+/** The name under which the code that a model writes for a `codeExecutor` is supervised. */
+const EXECUTE_CODE = 'execute_code';
 
 /**
  * Supervises every tool of an agent, of its sub-agents and of the agents that it uses as tools, and gives
@@ -75,10 +90,12 @@ async function toolsOf(root: BaseAgent, invocationContext: InvocationContext): P
         name: tool.name,
         origin,
         async run(args) {
-          const running = isPlainFunction(tool)
-            ? Reflect.get(tool, 'execute').call(tool, args, toolContext)
-            : tool.runAsync({ args, toolContext });
-          return endingOf(await running);
+          const { perform, ending } = workOf(tool, toolContext, () =>
+            isPlainFunction(tool)
+              ? Reflect.get(tool, 'execute').call(tool, args, toolContext)
+              : tool.runAsync({ args, toolContext }),
+          );
+          return ending(await perform());
         },
       }),
     ),
@@ -100,6 +117,8 @@ function attach(agent: BaseAgent, supervisor: Supervisor): void {
     wrapped.add(tool);
     return undefined;
   };
+  supervisors.set(mark, supervisor);
+  if (agent.codeExecutor) wrapExecutor(agent.codeExecutor);
   agent.beforeToolCallback = [mark, ...[agent.beforeToolCallback ?? []].flat()];
   // `clone` builds from the configuration.
   Object.assign(Reflect.get(agent, 'config'), { beforeToolCallback: agent.beforeToolCallback });
@@ -156,18 +175,66 @@ async function call(
       tool: tool.name,
       args,
       callId: context.functionCallId,
+      turn: turnOf(context),
       signal: context.abortSignal,
       run: () => runOf(context),
     },
     {
-      perform,
-      ending: (value) => endingOf(value, tool.name),
+      ...workOf(tool, context, () => inTool.run(context.invocationContext, perform)),
       beside: async (other, given) =>
         callNamed(await toolsOf(supervisor.root, context.invocationContext), other, given),
       replay: (stored) => stored,
       refused: (refusal) => refusal.forModel(),
     },
   );
+}
+
+function workOf(
+  tool: BaseTool,
+  { actions, functionCallId = '' }: Context,
+  perform: () => unknown,
+): { perform(): unknown; ending(value: unknown): Ending } {
+  const rest = tool instanceof RestApiTool ? new RestCall() : undefined;
+  return {
+    perform: rest ? () => rest.run(perform) : perform,
+    ending(value) {
+      const asks =
+        actions.requestedAuthConfigs[functionCallId] ?? actions.requestedToolConfirmations[functionCallId];
+      if (asks) return SUSPENDED;
+      return rest?.ending(value) ?? endingOf(value, Reflect.get(tool, 'originalName') ?? tool.name);
+    },
+  };
+}
+
+/** Code that has run is executed, whatever it wrote to standard error. */
+function wrapExecutor(executor: BaseCodeExecutor): void {
+  if (wrapped.has(executor) || executor instanceof BuiltInCodeExecutor) return;
+  wrapped.add(executor);
+  const executeCode = executor.executeCode.bind(executor);
+  executor.executeCode = (request) => {
+    const { invocationContext, codeExecutionInput } = request;
+    const { agent, abortSignal } = invocationContext;
+    const hooks = isLlmAgent(agent) ? [agent.beforeToolCallback ?? []].flat() : [];
+    const guard = hooks.map((hook) => supervisors.get(hook)).find(Boolean)?.guard;
+    if (!guard || inTool.getStore() === invocationContext) return executeCode(request);
+    const { code, language } = codeExecutionInput;
+    const run = (): RunOptions => runOf(new Context({ invocationContext }));
+    return guard.call<CodeExecutionResult>(
+      { tool: EXECUTE_CODE, args: { code, language }, callId: undefined, signal: abortSignal, run },
+      {
+        perform: () => executeCode(request),
+        replay: (stored) => ({ stdout: '', stderr: '', outputFiles: [], ...Object(stored) }),
+        refused: (refusal) => ({ stdout: '', stderr: JSON.stringify(refusal.forModel()), outputFiles: [] }),
+      },
+    );
+  };
+}
+
+function turnOf({ functionCallId, userContent, invocationContext }: Context): Turn {
+  const { events } = invocationContext.session;
+  const turns = events.filter((event) => getFunctionCalls(event).some(({ id }) => id === functionCallId));
+  const mark = [events.length, wordsOf(userContent?.parts) ?? null];
+  return { owner: invocationContext, mark, reused: turns.length > 1 };
 }
 
 /** The inner agent joins the outer run, so the request that a model wrote for it never counts as the user's. */

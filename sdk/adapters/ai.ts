@@ -1,5 +1,7 @@
+import { EventEmitter, on } from 'node:events';
 import type { ModelMessage, Tool, ToolExecutionOptions, ToolSet } from 'ai';
 import { isObject, mapValues } from '../../functions/src/protocol/json.ts';
+import type { Turn } from '../client/call-ids.ts';
 import type { RunOptions } from '../client/run.ts';
 import type { Worker } from '../tools/worker.ts';
 import { type AgentTool, callNamed, endingOf, type WorkOptions, workWith } from './agent-tools.ts';
@@ -25,7 +27,7 @@ function toolsOf(tools: ToolSet, options: Omit<ToolExecutionOptions<never>, 'too
     if (!given.execute) return [];
     const tool = originals.get(given.execute) ?? given;
     const run: AgentTool['run'] = async (args) =>
-      endingOf(await lastOf(tool.execute?.(args, { ...options, toolCallId: crypto.randomUUID() })));
+      endingOf(await lastOf(tool.execute?.(args, { ...options, toolCallId: crypto.randomUUID() })), name);
     return [{ name, origin: tool, run }];
   });
 }
@@ -33,17 +35,26 @@ function toolsOf(tools: ToolSet, options: Omit<ToolExecutionOptions<never>, 'too
 function wrap(name: string, tool: Tool, all: ToolSet, guard: Guard): Tool {
   const { execute, toModelOutput } = tool;
   if (!execute || guard.skips(name)) return tool;
-  const guarded = (args: unknown, options: ToolExecutionOptions<never>): Promise<unknown> =>
+  const call = (
+    args: unknown,
+    options: ToolExecutionOptions<never>,
+    pass?: (value: unknown) => void,
+  ): Promise<unknown> =>
     guard.call(
       {
         tool: name,
         args,
         callId: options.toolCallId,
+        turn: turnOf(options),
         signal: options.abortSignal,
         run: () => runOf(options.messages),
       },
       {
-        perform: () => lastOf(execute.call(tool, args, options)),
+        perform: () =>
+          lastOf(
+            execute.call(tool, args, options),
+            guard.palinode.known?.mustScreen(name) ? undefined : pass,
+          ),
         ending: (value) => endingOf(value, name),
         beside: (other, given) =>
           callNamed(toolsOf(all, { ...options, abortSignal: undefined }), other, given),
@@ -51,6 +62,9 @@ function wrap(name: string, tool: Tool, all: ToolSet, guard: Guard): Tool {
         refused: (refusal) => refusal.forModel(),
       },
     );
+  const streams = Reflect.get(execute, Symbol.toStringTag) === 'AsyncGeneratorFunction';
+  const guarded = (args: unknown, options: ToolExecutionOptions<never>): unknown =>
+    streams ? streamOf((pass) => call(args, options, pass)) : call(args, options);
   originals.set(guarded, tool);
   // The tool's own formatter knows only the tool's own results.
   const format: Tool['toModelOutput'] = (given) =>
@@ -60,12 +74,37 @@ function wrap(name: string, tool: Tool, all: ToolSet, guard: Guard): Tool {
   return { ...tool, execute: guarded, ...(toModelOutput && { toModelOutput: format }) } as Tool;
 }
 
-/** A tool that streams has ended, and its result may be shown, only with its last value. */
-async function lastOf(output: unknown): Promise<unknown> {
+/** A tool that streams has ended only with its last value. */
+async function lastOf(output: unknown, pass?: (value: unknown) => void): Promise<unknown> {
   if (!(Symbol.asyncIterator in Object(output))) return output;
   let last: unknown;
-  for await (last of output as AsyncIterable<unknown>);
+  for await (last of output as AsyncIterable<unknown>) pass?.(last);
   return last;
+}
+
+/** The values that a call passes on as it goes, and then its result, unless that was the last of them. */
+async function* streamOf(
+  call: (pass: (value: unknown) => void) => Promise<unknown>,
+): AsyncGenerator<unknown> {
+  const events = new EventEmitter();
+  const values = on(events, 'value', { close: ['end'] });
+  const calling = call((value) => events.emit('value', value));
+  const end = (): boolean => events.emit('end');
+  calling.then(end, end);
+  let last: unknown;
+  for await ([last] of values) yield last;
+  const result = await calling;
+  if (result !== last) yield result;
+}
+
+function turnOf({ messages, toolCallId }: ToolExecutionOptions<never>): Turn {
+  const answers = ({ role, content }: ModelMessage): boolean =>
+    role === 'tool' && content.some((part) => part.type === 'tool-result' && part.toolCallId === toolCallId);
+  return {
+    owner: messages,
+    mark: [messages.length, runOf(messages).task ?? null],
+    reused: messages.some(answers),
+  };
 }
 
 /** The steps of one generation share the user's last message. */

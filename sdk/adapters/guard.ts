@@ -2,7 +2,9 @@ import type { ExecuteReply } from '../../functions/src/protocol/gate.ts';
 import type { Json } from '../../functions/src/protocol/json.ts';
 import { isGranted } from '../../functions/src/protocol/manifest.ts';
 import { isWaiting, tookEffect } from '../../functions/src/protocol/states.ts';
-import type { CallOptions, Work } from '../client/call.ts';
+import type { CallOptions } from '../client/call.ts';
+import type { Turn } from '../client/call-ids.ts';
+import type { AdaptedWork } from '../client/intercepted.ts';
 import { Palinode } from '../client/palinode.ts';
 import { isTakenBack, Refused, type Which } from '../client/refused.ts';
 import type { RunOptions } from '../client/run.ts';
@@ -22,12 +24,13 @@ export interface FrameworkCall {
   tool: string;
   args: unknown;
   callId: string | undefined;
+  turn?: Turn;
   signal?: AbortSignal;
   /** The framework's idea of the run, for a call that is not inside `Palinode.run`. */
   run(): RunOptions;
 }
 
-export interface FrameworkWork<T> extends Work<T> {
+export interface FrameworkWork<T> extends AdaptedWork<T> {
   /** A result that the tool's code did not give: a stored one, or that of a connector. */
   replay(stored: Json): T;
   refused(refusal: Refused): T;
@@ -65,10 +68,13 @@ export class Guard {
     const { execute = [], callOptions } = this.#options;
     if (this.skips(tool)) return work.perform({ actionId: '', idempotencyKey: '' });
     const run = this.palinode.current() ?? this.palinode.open(call.run());
+    const given = callOptions?.({ tool, args });
+    const named = given?.callId ? { tool, args, callId: given.callId } : undefined;
     try {
-      return await run.resuming(call, async (callId) => {
-        const options = { signal, callId, ...callOptions?.({ tool, args }) };
-        if (!isGranted(execute, tool)) return run.supervise(tool, args, work, options);
+      return await run.resuming(named ?? call, async (callId) => {
+        const options = { signal, ...given, callId };
+        if (!isGranted(execute, tool))
+          return run.supervise(tool, args, { ...work, retriable: true }, options);
         const reply = await run.execute(tool, args as object, options);
         return work.replay(resultOf(reply, { tool, callId, runId: run.id }));
       });

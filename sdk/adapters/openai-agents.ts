@@ -1,25 +1,43 @@
-import { type Agent, type FunctionTool, RunContext } from '@openai/agents';
-import type { Ending } from '../client/call.ts';
+import {
+  type Agent,
+  type AgentInputItem,
+  attachClientToolSearchExecutor,
+  type FunctionTool,
+  getClientToolSearchExecutor,
+  type HostedTool,
+  RunContext,
+  type Tool,
+} from '@openai/agents';
+import type { Turn } from '../client/call-ids.ts';
 import { structured } from '../client/plain.ts';
 import type { Worker } from '../tools/worker.ts';
 import { type AgentTool, callNamed, reachedFrom, type WorkOptions, workWith } from './agent-tools.ts';
-import { Guard, idsByObject, type SuperviseOptions } from './guard.ts';
-
-/** What the framework gives in place of an error, unless the tool has its own `errorFunction`. */
-const SWALLOWED = 'An error occurred while running the tool.';
+import { Guard, idsByObject, type SuperviseOptions, wordsOf } from './guard.ts';
+import { Invocation, watchServer } from './openai/invoke.ts';
+import { guardComputer, guardPatches, guardShell, type Supervised } from './openai/local-tools.ts';
 
 // biome-ignore lint/suspicious/noExplicitAny: the framework's own bound for an agent of any context and output
 type AnyAgent = Agent<any, any>;
 
+/** The agent that was given to `supervise`, and its guard. */
+interface Supervisor {
+  root: AnyAgent;
+  guard: Guard;
+  /** The framework tells tools apart by identity, so each has one supervised form, which is its own too. */
+  wrapped: WeakMap<Tool, Tool>;
+}
+
 const idOf = idsByObject();
 const supervised = new WeakSet<AnyAgent>();
+/** The conversation as it stood when a run's current agent began. */
+const histories = new WeakMap<RunContext, AgentInputItem[]>();
 
 /**
- * Supervises the function and MCP tools of an agent of the OpenAI Agents SDK, and of those that it hands
- * off to, and gives the same agent back.
+ * Supervises every tool that an agent of the OpenAI Agents SDK runs in this process, and those of the agents
+ * that it hands off to, and gives the same agent back.
  */
 export function supervise<A extends AnyAgent>(agent: A, options?: SuperviseOptions): A {
-  attach(agent, agent, new Guard(options));
+  attach(agent, { root: agent, guard: new Guard(options), wrapped: new WeakMap() });
   return agent;
 }
 
@@ -33,48 +51,95 @@ function handoffsOf({ handoffs }: AnyAgent): AnyAgent[] {
 }
 
 async function toolsOf(root: AnyAgent, context: RunContext): Promise<AgentTool[]> {
-  const lists = reachedFrom(root, handoffsOf).map(async (agent) =>
-    [...agent.tools, ...(await agent.getMcpTools(context))].flatMap((tool): AgentTool[] => {
+  const lists = reachedFrom(root, handoffsOf).map(async (agent) => {
+    agent.mcpServers.forEach(watchServer);
+    return [...agent.tools, ...(await agent.getMcpTools(context))].flatMap((tool): AgentTool[] => {
       if (tool.type !== 'function') return [];
-      const run: AgentTool['run'] = async (args) => ending(await tool.invoke(context, JSON.stringify(args)));
+      const run: AgentTool['run'] = async (args) => {
+        const invocation = new Invocation(tool);
+        return invocation.ending(await invocation.run(context, JSON.stringify(args)));
+      };
       // A server's tools are made anew for each agent.
       return [{ name: tool.name, origin: agent.tools.includes(tool) ? tool : agent.mcpServers[0], run }];
-    }),
-  );
+    });
+  });
   return (await Promise.all(lists)).flat();
 }
 
-function attach(agent: AnyAgent, root: AnyAgent, guard: Guard): void {
+function attach(agent: AnyAgent, supervisor: Supervisor): void {
   if (supervised.has(agent)) return;
   supervised.add(agent);
-  for (const next of handoffsOf(agent)) attach(next, root, guard);
+  const attachHandoffs = (): void => {
+    for (const next of handoffsOf(agent)) attach(next, supervisor);
+  };
+  attachHandoffs();
+  agent.on('agent_start', (context, _agent, input) => histories.set(context, input ?? []));
   const getAllTools = agent.getAllTools.bind(agent);
-  agent.getAllTools = async (...given) =>
-    (await getAllTools(...given)).map((tool) =>
-      tool.type === 'function' && !guard.skips(tool.name) ? wrap(tool, root, guard) : tool,
-    );
+  agent.getAllTools = async (context, ...rest) => {
+    // Agents that hand off to each other are joined up after they are made.
+    attachHandoffs();
+    agent.mcpServers.forEach(watchServer);
+    return (await getAllTools(context, ...rest)).map((tool) => wrap(tool, context, supervisor));
+  };
   const clone = agent.clone.bind(agent);
   agent.clone = (config) => {
     const copy = clone(config);
-    attach(copy, copy, guard);
+    attach(copy, { ...supervisor, root: copy, wrapped: new WeakMap() });
     return copy;
   };
 }
 
-function wrap(tool: FunctionTool, root: AnyAgent, guard: Guard): FunctionTool {
-  const invoke: FunctionTool['invoke'] = (context, input, details) =>
-    guard.call<unknown>(
+function wrap(tool: Tool, context: RunContext, supervisor: Supervisor): Tool {
+  const { guard, wrapped } = supervisor;
+  if (tool.type !== 'hosted_tool' && guard.skips(tool.name)) return tool;
+  const call: Supervised = (args, { usage }, work) =>
+    guard.call({ tool: tool.name, args, callId: undefined, run: () => ({ id: idOf(usage) }) }, work);
+  const once = (make: () => Tool): Tool => {
+    const made = wrapped.get(tool) ?? make();
+    wrapped.set(tool, made).set(made, made);
+    return made;
+  };
+  switch (tool.type) {
+    case 'shell':
+      return guardShell(tool, context, call);
+    case 'apply_patch':
+      return guardPatches(tool, context, call);
+    case 'computer':
+      return once(() => guardComputer(tool, call));
+    case 'function':
+      return once(() => guardFunction(tool, supervisor));
+    case 'hosted_tool':
+      return once(() => guardSearch(tool, supervisor));
+  }
+}
+
+/** A search that runs in this process can load tools that the agent never listed. */
+function guardSearch(tool: HostedTool, supervisor: Supervisor): HostedTool {
+  const search = getClientToolSearchExecutor(tool);
+  if (!search) return tool;
+  return attachClientToolSearchExecutor({ ...tool }, async (asked) =>
+    [(await search(asked)) ?? []].flat().map((found) => wrap(found, asked.runContext, supervisor)),
+  );
+}
+
+function guardFunction(tool: FunctionTool, { root, guard }: Supervisor): FunctionTool {
+  const invoke: FunctionTool['invoke'] = (context, input, details) => {
+    const invocation = new Invocation(tool);
+    const callId = details?.toolCall?.callId;
+    return guard.call<unknown>(
       {
         tool: tool.name,
         args: structured(input || '{}'),
-        callId: details?.toolCall?.callId,
+        callId,
+        turn: turnOf(context, callId),
         signal: details?.signal,
         run: () => ({ id: idOf(context.usage) }),
       },
       {
-        perform: () => tool.invoke(context, input, details),
+        perform: () => invocation.run(context, input, details),
         beside: async (other, given) => callNamed(await toolsOf(root, context), other, given),
-        ending,
+        ending: (value) => invocation.ending(value),
+        thrown: (error) => invocation.thrown(error),
         replay: (stored) => stored,
         refused: (refusal) => {
           // Such a tool can return nothing but its own kind of output.
@@ -83,13 +148,18 @@ function wrap(tool: FunctionTool, root: AnyAgent, guard: Guard): FunctionTool {
         },
       },
     );
-  return { ...tool, invoke };
+  };
+  // The tool's time limit is for its own work, and not for a hold. Hidden fields, such as its namespace, are kept.
+  const own = Object.getOwnPropertyDescriptors({ invoke, timeoutMs: undefined });
+  return Object.create(Object.getPrototypeOf(tool), { ...Object.getOwnPropertyDescriptors(tool), ...own });
 }
 
-/** The cause of a swallowed error is gone, and with it any way to tell whether the tool had its effect. */
-function ending(value: unknown): Ending {
-  if (typeof value !== 'string') return { outcome: 'succeeded', result: value };
-  return value.startsWith(SWALLOWED)
-    ? { outcome: 'unknown', error: value }
-    : { outcome: 'succeeded', result: structured(value) };
+function turnOf(context: RunContext, callId: string | undefined): Turn {
+  const history = histories.get(context) ?? [];
+  const asked = history.findLast((item) => 'role' in item && item.role === 'user');
+  return {
+    owner: context,
+    mark: [history.length, wordsOf(asked && 'content' in asked && asked.content) ?? null],
+    reused: history.some((item) => item.type === 'function_call_result' && item.callId === callId),
+  };
 }

@@ -1,14 +1,51 @@
 import type { InterceptReply, InterceptRequest } from '../../functions/src/protocol/gate.ts';
-import { type Call, look, type Performed, perform, readOf, receiptOf, screen } from './call.ts';
+import type { SendOptions } from '../api.ts';
+import {
+  type Call,
+  type Ending,
+  look,
+  type Performed,
+  perform,
+  readOf,
+  receiptOf,
+  screen,
+  type Work,
+} from './call.ts';
 import { digestOf } from './plain.ts';
 import { deliver } from './receipts.ts';
 import { isTakenBack, Refused, refusalFor } from './refused.ts';
 import { interceptWaitsFor, waitOut } from './waiting.ts';
 
+/** What an adapter knows of a tool, beside how to run it. */
+export interface AdaptedWork<T> extends Work<T> {
+  /** A framework may try a call again under its id, so it is made afresh if the earlier one did nothing. */
+  retriable?: boolean;
+  /** What one of the framework's own errors means. */
+  thrown?(error: unknown): Ending | undefined;
+  /** Hears how a call that may change something has ended, after any read that settled it. */
+  ended?(outcome: Ending['outcome']): void;
+}
+
+export interface Acting<T> extends Call<T> {
+  work: AdaptedWork<T>;
+}
+
+export type Asking = Pick<Call<unknown>, 'link' | 'unsent' | 'request'>;
+
+/** For a tool that has stopped to ask a person something. Its framework calls it again, from its start. */
+export const SUSPENDED = {
+  outcome: 'failed',
+  error: 'The tool stopped to wait for a person, and is called again afterwards.',
+} satisfies Ending;
+
+export function performRead<T>(call: Call<T>): Promise<Performed<T>> {
+  return perform(call, digestOf(call.request.runId, call.request.callId));
+}
+
 /** A read waits for no request, unless its result must be screened. */
 export async function read<T>(call: Call<T>): Promise<T> {
-  const { runId, callId, tool } = call.request;
-  const performed = await perform(call, digestOf(runId, callId));
+  const { tool } = call.request;
+  const performed = await performRead(call);
   const value = performed.value();
   if (call.known?.mustScreen(tool)) return screened(call, value);
   call.unsent.add(readOf(call, performed.result));
@@ -16,7 +53,7 @@ export async function read<T>(call: Call<T>): Promise<T> {
 }
 
 /** Asks, waits, runs the tool if it may, and says how it ended. */
-export async function act<T>(call: Call<T>, attempt: string, unchanged: () => boolean): Promise<T> {
+export async function act<T>(call: Acting<T>, attempt: string, unchanged: () => boolean): Promise<T> {
   const { link, work, options } = call;
   const { actionId, verdict, capability, result = null } = await permission(call, attempt);
   if (verdict === 'done') return screened(call, work.replay ? work.replay(result) : (result as T));
@@ -31,33 +68,48 @@ export async function act<T>(call: Call<T>, attempt: string, unchanged: () => bo
   }
 
   const performed = await performAndLook(call, actionId);
-  if (capability) await deliver(link, actionId, receiptOf(performed, capability));
+  const settled = capability ? await deliver(link, actionId, receiptOf(performed, capability)) : undefined;
+  work.ended?.(settled?.state === 'failed' ? 'failed' : performed.outcome);
   return screened(call, performed.value());
 }
 
-export async function performAndLook<T>(call: Call<T>, id: string): Promise<Performed<T>> {
-  const performed = await perform(call, id);
+/** The state is read whatever the outcome, since it is what settles an unknown one. */
+export async function performAndLook<T>(call: Acting<T>, id: string): Promise<Performed<T>> {
+  const { work, known, request } = call;
+  let told: Ending | undefined;
+  const watched: Work<T>['perform'] = async (started) => {
+    try {
+      return await work.perform(started);
+    } catch (error) {
+      told = work.thrown?.(error);
+      throw error;
+    }
+  };
+  const performed = await perform({ ...call, work: { ...work, perform: watched } }, id);
+  if (told) Object.assign(performed, told);
+  if (performed.outcome === 'unknown' && known?.onlyReads(request.tool)) performed.outcome = 'failed';
   return { ...performed, after: await look(call, { id, result: performed.result }) };
 }
 
-export function intercept<T>(
-  { link, unsent, request }: Call<T>,
-  own: Pick<InterceptRequest, 'attempt' | 'before'>,
-  upTo?: number,
+export function intercept(
+  { link, unsent, request }: Asking,
+  own: Pick<InterceptRequest, 'attempt' | 'before' | 'ran'>,
+  { upTo, ...options }: { upTo?: number } & SendOptions = {},
 ): Promise<InterceptReply> {
   return unsent.carry<InterceptReply>(
     (context) =>
       link.api.send({
+        ...options,
         method: 'POST',
         path: 'intercept',
         body: { ...request, ...own, context },
         repeatable: true,
       }),
-    { upTo, recorded: ({ verdict }) => verdict !== 'done' },
+    { upTo, recorded: ({ verdict }) => own.ran || verdict !== 'done' },
   );
 }
 
-async function permission<T>(call: Call<T>, attempt: string): Promise<InterceptReply> {
+async function permission<T>(call: Acting<T>, attempt: string): Promise<InterceptReply> {
   const reply = await waitOut(
     async () => intercept(call, { attempt, before: await look(call) }),
     interceptWaitsFor,
@@ -66,6 +118,10 @@ async function permission<T>(call: Call<T>, attempt: string): Promise<InterceptR
     throw refusalFor(error, call.request);
   });
   const { verdict, actionId, code, reason, error } = reply;
+  if (call.work.retriable && (code === 'failed' || error === SUSPENDED.error)) {
+    call.request.callId = digestOf(actionId);
+    return permission(call, attempt);
+  }
   // The stored result of an action that has been taken back would say that it still stands.
   if (verdict === 'allow' || (verdict === 'done' && !isTakenBack(code))) return reply;
   const status = interceptWaitsFor(reply) ? 'pending' : 'denied';

@@ -1,6 +1,7 @@
 import type { Api } from '../api.ts';
 import type { ToolSource } from '../tools/source.ts';
-import type { RegistryCache } from './registry.ts';
+import type { Known, RegistryCache } from './registry.ts';
+import type { Shadow } from './shadow.ts';
 
 /** How long to wait before a call is handed back as pending. */
 export interface Patience {
@@ -14,8 +15,7 @@ export interface Patience {
 export interface Link {
   api: Api;
   registry: RegistryCache;
-  /** The mode to assume until the registry has been read. */
-  shadow: boolean;
+  shadow: Shadow;
   patience: Patience;
   receiptMs: number;
   /** This process's own tools, by connector. */
@@ -24,4 +24,9 @@ export interface Link {
   report(error: unknown): void;
   /** Work that the agent does not wait for, and `flush` does. A rejection is reported. */
   later(work: Promise<unknown>): void;
+}
+
+export async function knownTo({ registry, shadow }: Link): Promise<Known | undefined> {
+  if (!registry.peek()) await (shadow.applies ? shadow.refresh() : registry.load());
+  return registry.last;
 }

@@ -7,17 +7,19 @@ import { type Api, type ApiOptions, createApi } from '../api.ts';
 import type { ToolSource } from '../tools/source.ts';
 import { Worker } from '../tools/worker.ts';
 import { addressFault } from './address.ts';
+import { Backlog } from './backlog.ts';
 import { messageOf } from './failure.ts';
-import type { Link, Patience } from './link.ts';
+import { knownTo, type Link, type Patience } from './link.ts';
 import { labelFor } from './plain.ts';
 import { postReceipt } from './receipts.ts';
 import { type Known, RegistryCache, WHERE_FROM } from './registry.ts';
 import { Run, type RunOptions } from './run.ts';
+import { Shadow } from './shadow.ts';
 
 export interface PalinodeOptions extends Partial<ApiOptions>, Patience {
   /**
-   * The agent is in shadow mode, so it starts without waiting for Palinode, even if that is down.
-   * Once the registry has been read, the mode given there applies. By default, `PALINODE_MODE=shadow`.
+   * The agent is in shadow mode, so its calls run even if Palinode is down from the start.
+   * Once Palinode has answered, the mode that it gives applies. By default, `PALINODE_MODE=shadow`.
    */
   shadow?: boolean;
   /** This process's own tools, whose state the client reads before and after each call. */
@@ -36,7 +38,7 @@ interface Scope extends RunOptions {
 const scopes = new AsyncLocalStorage<Scope>();
 
 const NOT_IN_SHADOW =
-  'This agent is not in shadow mode, but was told that it is, so its first calls can run unchecked. ' +
+  'This agent is not in shadow mode, but was told that it is, so its calls run unchecked if Palinode is down as it starts. ' +
   'Unset PALINODE_MODE, and the option shadow.';
 
 /** One agent's connection to Palinode. Share it between all of that agent's runs. */
@@ -58,11 +60,16 @@ export class Palinode {
     if (!key && !token) throw new Error(`Set PALINODE_AGENT_KEY, or pass key. ${WHERE_FROM}`);
     const shadow = options.shadow ?? env.PALINODE_MODE === 'shadow';
     // Unsent records keep a process from exiting, which in shadow mode it should hardly notice.
-    const inShadow = (): boolean => this.#link.registry.last?.shadow ?? shadow;
+    const inShadow = (): boolean => this.#link.shadow.applies;
     this.api = createApi({
       ...options,
       url,
       key,
+      fetch: async (...request) => {
+        const response = await (options.fetch ?? fetch)(...request);
+        if (response.status < 500) this.#link.shadow.heard();
+        return response;
+      },
       get timeoutMs() {
         return options.timeoutMs ?? (inShadow() ? 5000 : 20_000);
       },
@@ -77,10 +84,11 @@ export class Palinode {
         warn(thrown);
       }
     };
+    const registry = new RegistryCache(this.api);
     this.#link = {
       api: this.api,
-      registry: new RegistryCache(this.api),
-      shadow,
+      registry,
+      shadow: new Shadow(registry, new Backlog(report), shadow),
       patience: { holdMs, approvalMs },
       receiptMs: options.receiptMs ?? 5 * MINUTE,
       sources: new Map(tools.map((source) => [source.connector, source])),
@@ -103,7 +111,13 @@ export class Palinode {
   }
 
   get isShadow(): boolean {
-    return this.known?.shadow ?? this.#link.shadow;
+    this.#link.registry.peek();
+    return this.#link.shadow.applies;
+  }
+
+  /** The registry, waited for only if there is no copy yet, and in shadow mode only briefly. */
+  ready(): Promise<Known | undefined> {
+    return knownTo(this.#link);
   }
 
   /** Does one task. Supervised calls made inside `work`, by any agent of this process, belong to its run. */
@@ -150,10 +164,11 @@ export class Palinode {
     return this.#link.registry.load();
   }
 
-  /** Waits until all reads, receipts and shadow records are sent or given up. Call it before `process.exit`. */
+  /** Waits until all reads, receipts and shadow records are sent, or cannot be. Call it before `process.exit`. */
   async flush(): Promise<void> {
     await Promise.all([...this.#runs.values()].map((run) => run.end()));
     while (this.#unfinished.size > 0) await Promise.all(this.#unfinished);
+    await this.#link.shadow.backlog.flush();
   }
 
   /** Delivers the receipt of a `ReceiptUndelivered`. A late receipt is always accepted. */

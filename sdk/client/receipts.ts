@@ -27,11 +27,16 @@ export function postReceipt({ api }: Link, body: ReceiptRequest): Promise<Receip
 }
 
 /** Never throws, since the effect has happened. The agent waits for the first try only. */
-export async function deliver(link: Link, actionId: string, receipt: ReceiptRequest): Promise<void> {
+export async function deliver(
+  link: Link,
+  actionId: string,
+  receipt: ReceiptRequest,
+): Promise<ReceiptReply | undefined> {
   try {
-    await postReceipt(link, receipt);
+    return await postReceipt(link, receipt);
   } catch (error) {
     link.later(persist(link, actionId, receipt, error));
+    return undefined;
   }
 }
 

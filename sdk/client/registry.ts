@@ -1,6 +1,6 @@
 import { isGranted, type Manifest } from '../../functions/src/protocol/manifest.ts';
 import type { Registry } from '../../functions/src/protocol/views.ts';
-import { type Api, ApiError } from '../api.ts';
+import { type Api, ApiError, type SendOptions } from '../api.ts';
 
 const FRESH_MS = 10_000;
 
@@ -10,14 +10,17 @@ export const WHERE_FROM = '`palinode agents add NAME` prints the variables that 
 export class Known {
   readonly registry: Registry;
   readonly shadow: boolean;
+  /** The agent, or in shadow mode its fleet. */
+  readonly paused: boolean;
   readonly #self: Registry['agents'][number] | undefined;
   readonly #tools: Map<string, Manifest>;
 
-  constructor(registry: Registry) {
+  constructor(registry: Registry, fleetPaused = false) {
     this.registry = registry;
     this.#self = registry.agents.find(({ name }) => name === registry.agent);
     this.#tools = new Map(registry.tools.map((tool) => [tool.name, tool]));
     this.shadow = this.#self?.mode === 'shadow';
+    this.paused = fleetPaused || this.#self?.paused === true;
   }
 
   manifest(tool: string): Manifest | undefined {
@@ -28,11 +31,15 @@ export class Known {
     return isGranted(this.#self?.tools ?? [], tool);
   }
 
-  /** Whatever its arguments, it changes nothing, and this agent may call it. Palinode decides all else. */
-  isFreeRead(tool: string): boolean {
+  /** Whatever its arguments, it changes nothing. */
+  onlyReads(tool: string): boolean {
     const { tier, cases = [] } = this.manifest(tool) ?? {};
-    const reads = tier === 'read' && cases.every((one) => (one.tier ?? 'read') === 'read');
-    return reads && !this.#self?.paused && this.isGranted(tool);
+    return tier === 'read' && cases.every((one) => (one.tier ?? 'read') === 'read');
+  }
+
+  /** It only reads, and this agent may call it. Palinode decides all else. */
+  isFreeRead(tool: string): boolean {
+    return this.onlyReads(tool) && !this.#self?.paused && this.isGranted(tool);
   }
 
   mustScreen(tool: string): boolean {
@@ -50,6 +57,8 @@ export class RegistryCache {
   #known: Known | undefined;
   #loading: Promise<Known> | undefined;
   #staleAt = 0;
+  #doubts = 0;
+  #doubtsSettled = 0;
 
   constructor(api: Api) {
     this.#api = api;
@@ -59,6 +68,17 @@ export class RegistryCache {
     return this.#known;
   }
 
+  /** Palinode has answered a call in a way that the last copy may not explain, and no newer one has come. */
+  get doubted(): boolean {
+    return this.#doubts > this.#doubtsSettled;
+  }
+
+  doubt(): void {
+    this.#doubts++;
+    this.#staleAt = 0;
+    this.peek();
+  }
+
   /** The last copy, with a newer one sent for if it is stale. */
   peek(): Known | undefined {
     // A failure is met again, and reported, by the next call that needs Palinode.
@@ -66,16 +86,17 @@ export class RegistryCache {
     return this.#known;
   }
 
-  load(): Promise<Known> {
-    this.#loading ??= this.#fetch().finally(() => {
+  load(options?: SendOptions): Promise<Known> {
+    this.#loading ??= this.#fetch(options).finally(() => {
       this.#loading = undefined;
     });
     return this.#loading;
   }
 
-  async #fetch(): Promise<Known> {
+  async #fetch(options?: SendOptions): Promise<Known> {
+    const doubts = this.#doubts;
     this.#staleAt = Date.now() + FRESH_MS;
-    const registry = await this.#api.call('registry').catch((error) => {
+    const registry = await this.#api.call('registry', options).catch((error) => {
       if (error instanceof ApiError) this.#staleAt += error.retryAfterMs ?? 0;
       throw error;
     });
@@ -83,7 +104,11 @@ export class RegistryCache {
       const message = `This key is a person's. Set PALINODE_AGENT_KEY to an agent's. ${WHERE_FROM}`;
       throw new ApiError('forbidden', 403, message);
     }
-    this.#known = new Known(registry);
+    const known = new Known(registry);
+    // Only in shadow mode can a call run on the strength of this copy, so only there does a pause belong in it.
+    const fleetPaused = known.shadow && (await this.#api.call('status', options)).paused;
+    this.#known = fleetPaused ? new Known(registry, true) : known;
+    this.#doubtsSettled = doubts;
     return this.#known;
   }
 }

@@ -5,14 +5,15 @@ import type { ScreenReply, ScreenRequest } from '../../functions/src/protocol/ju
 import { LIMITS } from '../../functions/src/protocol/limits.ts';
 import { ApiError } from '../api.ts';
 import type { Call, CallOptions, Started, Work } from './call.ts';
-import { act, read, screened } from './intercepted.ts';
-import type { Link } from './link.ts';
+import { CallIds, type Turn } from './call-ids.ts';
+import { type AdaptedWork, act, read, screened } from './intercepted.ts';
+import { knownTo, type Link } from './link.ts';
 import { digestOf, keep, labelFor, toJson } from './plain.ts';
 import { Refused, refusalFor } from './refused.ts';
-import { Shadow } from './shadow.ts';
 import { traced } from './tracing.ts';
 import { Unsent } from './unsent.ts';
 import { executeWaitsFor, waitOut } from './waiting.ts';
+import { watch, watchRead } from './watched.ts';
 
 export interface RunOptions {
   /** Random by default. Give one to resume a run, or to share it with another process. */
@@ -28,19 +29,15 @@ export class Run {
   readonly onBehalfOf: string | undefined;
   readonly #link: Link;
   readonly #unsent: Unsent;
-  readonly #shadow: Shadow;
+  readonly #ids = new CallIds();
   /** Attempts that got no answer and did not run. Sent again, one gets the permission that was lost. */
   readonly #unanswered = new Map<string, string>();
-  /** The ids of pending calls, by tool and arguments; and later ids that took one of them over. */
-  readonly #pending = new Map<string, string>();
-  readonly #resumed = new Map<string, string>();
 
   constructor(link: Link, id: string, onBehalfOf?: string) {
     this.id = id;
     this.onBehalfOf = onBehalfOf;
     this.#link = { ...link, api: traced(link.api, id) };
     this.#unsent = new Unsent(this.#link, id);
-    this.#shadow = new Shadow(this.#link);
   }
 
   /**
@@ -57,14 +54,21 @@ export class Run {
   }
 
   /** As `call`, for a tool whose values need translating: the base of every adapter. */
-  async supervise<T>(tool: string, args: unknown, work: Work<T>, options: CallOptions = {}): Promise<T> {
+  async supervise<T>(
+    tool: string,
+    args: unknown,
+    work: AdaptedWork<T>,
+    options: CallOptions = {},
+  ): Promise<T> {
     const call = await this.#prepare(tool, args, work, options);
-    if (call.known?.shadow ?? this.#link.shadow) return this.#shadow.watch(call);
+    const { shadow } = this.#link;
     options.signal?.throwIfAborted();
-    if (call.known?.isFreeRead(tool)) return read(call);
+    if (call.known?.isFreeRead(tool)) return shadow.applies ? watchRead(call) : read(call);
     const { callId } = call.request;
     const attempt = this.#unanswered.get(callId) ?? randomUUID();
     this.#unanswered.delete(callId);
+    const watched = shadow.applies && (await watch(call, attempt));
+    if (watched) return watched.value();
     let started = false;
     const perform: Work<T>['perform'] = (given) => {
       started = true;
@@ -75,7 +79,7 @@ export class Run {
       return await act({ ...call, work: { ...work, perform } }, attempt, unchanged);
     } catch (error) {
       if (!started && error instanceof Refused && (error.status === 'pending' || error.cause)) {
-        this.#unanswered.set(callId, attempt);
+        this.#unanswered.set(error.callId, attempt);
       }
       throw error;
     }
@@ -114,25 +118,29 @@ export class Run {
   }
 
   /**
-   * A model cannot repeat a call's id. So a call with the tool and arguments of one that was handed back
-   * as pending takes that one's id, and with it the approval.
+   * Makes a model's call under the id that it should have: that of a pending call which it repeats, or one that
+   * no other call has. Without a `turn`, `callId` is taken to name this call alone.
    */
   async resuming<T>(
-    { tool, args, callId = randomUUID() }: { tool: string; args: unknown; callId?: string },
+    { tool, args, callId, turn }: { tool: string; args: unknown; callId?: string; turn?: Turn },
     make: (callId: string) => Promise<T>,
   ): Promise<T> {
-    const keyOf = (): string => digestOf(tool, argumentsOf(args) ?? null);
-    const id =
-      this.#resumed.get(callId) ?? (this.#pending.size > 0 ? this.#takePending(keyOf(), callId) : callId);
-    try {
-      return await make(id);
-    } catch (error) {
-      const waits =
-        error instanceof Refused &&
-        (error.status === 'pending' || (error.cause instanceof ApiError && error.cause.passing));
-      if (waits) this.#pending.set(keyOf(), id);
-      throw error;
-    }
+    if (this.#link.registry.last?.isFreeRead(tool)) return make(callId || randomUUID());
+    const what = digestOf(tool, argumentsOf(args) ?? null);
+    const attempt = async (id: string, others: string[]): Promise<T> => {
+      try {
+        return await make(this.#ids.resume(id, what));
+      } catch (error) {
+        if (!(error instanceof Refused) || error.tool !== tool) throw error;
+        const [next, ...rest] = others;
+        if (next && error.code === 'call_conflict') return attempt(next, rest);
+        const waits = error.status === 'pending' || (error.cause instanceof ApiError && error.cause.passing);
+        if (waits && error.status !== 'withheld') this.#ids.leavePending(error.callId, what);
+        throw error;
+      }
+    };
+    const [first, ...others] = callId && turn ? this.#ids.candidates(callId, what, turn) : [callId];
+    return attempt(first || randomUUID(), others as string[]);
   }
 
   setTask(task: string | undefined): void {
@@ -158,17 +166,14 @@ export class Run {
 
   /** Sends the reads that no action followed. It never throws, and in shadow mode never waits. */
   async end(): Promise<void> {
-    const sending = this.#shadow.drained().then(() => this.#unsent.send());
-    this.#link.later(sending);
-    if (!(this.#link.registry.peek()?.shadow ?? this.#link.shadow)) await sending;
-  }
-
-  #takePending(key: string, callId: string): string {
-    const earlier = this.#pending.get(key);
-    if (earlier === undefined) return callId;
-    this.#pending.delete(key);
-    this.#resumed.set(callId, earlier);
-    return earlier;
+    const { shadow, later, report } = this.#link;
+    const unsent = this.#unsent;
+    if (unsent.isEmpty) return;
+    const upTo = unsent.count;
+    const send = (): Promise<void> => unsent.send(upTo);
+    const sending = shadow.applies ? shadow.backlog.send(0, send) : send().catch(report);
+    later(sending);
+    if (!shadow.applies) await sending;
   }
 
   async #prepare<T>(tool: string, given: unknown, work: Work<T>, options: CallOptions): Promise<Call<T>> {
@@ -176,13 +181,10 @@ export class Run {
     const { causedBy, effect, onBehalfOf = this.onBehalfOf } = options;
     const which = { runId: this.id, callId: labelFor(options.callId ?? randomUUID()), tool };
     const args = argumentsOf(given);
-    let known = link.registry.peek();
-    if (!known && !link.shadow) {
-      known = await link.registry.load().catch((error) => {
-        throw refusalFor(error, which);
-      });
-    }
-    if (!args && !(known?.shadow ?? link.shadow)) {
+    const known = await knownTo(link).catch((error) => {
+      throw refusalFor(error, which);
+    });
+    if (!args && !link.shadow.applies) {
       const reason = 'The arguments cannot be written as JSON.';
       throw new Refused({ ...which, status: 'denied', code: 'invalid_request', reason });
     }

@@ -1,84 +1,84 @@
-import { randomUUID } from 'node:crypto';
-import type { InterceptReply } from '../../functions/src/protocol/gate.ts';
+import pLimit from 'p-limit';
 import { ApiError } from '../api.ts';
-import { type Call, look, perform, readOf, receiptOf, screen } from './call.ts';
-import { messageOf } from './failure.ts';
-import { intercept, performAndLook } from './intercepted.ts';
-import type { Link } from './link.ts';
-import { digestOf } from './plain.ts';
-import { postReceipt } from './receipts.ts';
+import type { Backlog } from './backlog.ts';
+import type { RegistryCache } from './registry.ts';
 
-const MOST_QUEUED = 2000;
+const BRIEF_MS = 2000;
+/** A failure that comes sooner, such as a refused connection, costs too little to stop asking for. */
+const AT_ONCE_MS = 250;
+/** A burst waits its turn here, where a call that gives up leaves no request behind. */
+const MOST_ASKING = 32;
+/** With more records than this unsent, a call does not wait for them to go. */
+const SHORT_BACKLOG = 20;
 
-/** Shadow mode: the tool runs at once, and Palinode is told afterwards, in the order that things happened. */
+/** Whether one client is in shadow mode, and how long it then waits for Palinode. */
 export class Shadow {
-  readonly #link: Link;
-  #tail: Promise<unknown> = Promise.resolve();
-  #queued = 0;
-  #outages = 0;
+  readonly backlog: Backlog;
+  readonly #registry: RegistryCache;
+  readonly #assumed: boolean;
+  readonly #inTurn = pLimit(MOST_ASKING);
+  #silent = false;
 
-  constructor(link: Link) {
-    this.#link = link;
+  /** `assumed` holds until the registry has been read. */
+  constructor(registry: RegistryCache, backlog: Backlog, assumed: boolean) {
+    this.backlog = backlog;
+    this.#registry = registry;
+    this.#assumed = assumed;
   }
 
-  async watch<T>(call: Call<T>): Promise<T> {
-    const { runId, callId, tool } = call.request;
-    const standIn = digestOf(runId, callId);
-    const upTo = call.unsent.count;
-    if (call.known?.isFreeRead(tool)) {
-      const performed = await perform(call, standIn);
-      const value = performed.value();
-      if (call.known.mustScreen(tool)) this.#enqueue(() => screen(call, value));
-      else call.unsent.add(readOf(call, performed.result));
-      return value;
+  /** A call may run without an answer: the last that Palinode said was shadow mode, and no pause. */
+  get applies(): boolean {
+    const { last, doubted } = this.#registry;
+    return !doubted && (last ? last.shadow && !last.paused : this.#assumed);
+  }
+
+  /** Palinode has answered some request, so it is worth waiting for again. */
+  heard(): void {
+    this.#silent = false;
+  }
+
+  /** Gives nothing where no answer comes in time. Throws an answer that is an error, unless that may pass. */
+  async briefly<R>(request: (signal: AbortSignal) => Promise<R>): Promise<R | undefined> {
+    if (this.#silent) return undefined;
+    const began = Date.now();
+    const late = new AbortController();
+    const timer = setTimeout(() => late.abort(), BRIEF_MS);
+    try {
+      return await new Promise<R>((resolve, reject) => {
+        late.signal.addEventListener('abort', reject);
+        request(late.signal).then(resolve, reject);
+      });
+    } catch (error) {
+      if (!late.signal.aborted && !(error instanceof ApiError && error.passing)) throw error;
+      this.#silent = Date.now() - began > AT_ONCE_MS;
+      return undefined;
+    } finally {
+      clearTimeout(timer);
     }
-
-    const before = await look(call);
-    let reply: InterceptReply | undefined;
-    this.#enqueue(async () => {
-      reply = await intercept(call, { attempt: randomUUID(), before }, upTo);
-      if (reply.verdict !== 'allow' && reply.verdict !== 'done') await this.#checkMode(tool, reply);
-    });
-    const performed = await performAndLook(call, standIn);
-    this.#enqueue(async () => {
-      if (reply?.capability) await postReceipt(this.#link, receiptOf(performed, reply.capability));
-      if (call.known?.mustScreen(tool) && performed.result) await screen(call, performed.result);
-    });
-    return performed.value();
   }
 
-  /** Resolves once all that is queued has been sent or given up. */
-  drained(): Promise<unknown> {
-    return this.#tail;
+  /** Reads the registry, if that can be done briefly. */
+  async refresh(): Promise<void> {
+    // A wrong key is reported by the call that meets it.
+    await this.briefly(() => this.#registry.load({ retries: 0 })).catch(() => undefined);
   }
 
-  async #checkMode(tool: string, { verdict, reason }: InterceptReply): Promise<void> {
-    if ((await this.#link.registry.load()).shadow) return;
-    throw new Error(
-      `${tool} ran, but the agent is no longer in shadow mode. Palinode said ${verdict}: ${reason}`,
+  /**
+   * Asks about a call, briefly. It may not overtake the records of earlier calls, so while those are unsent
+   * it is the registry that tells of a pause or a change of mode.
+   */
+  ask<R>(request: (signal: AbortSignal) => Promise<R>): Promise<R | undefined> {
+    const { backlog } = this;
+    return this.briefly((signal) =>
+      this.#inTurn(async () => {
+        signal.throwIfAborted();
+        if (backlog.size > 0) {
+          await this.#registry.load({ retries: 0 });
+          if (backlog.size <= SHORT_BACKLOG) await backlog.drain();
+          signal.throwIfAborted();
+        }
+        return backlog.size > 0 ? undefined : request(signal);
+      }),
     );
-  }
-
-  /** What queued behind a request that got no answer is dropped with it, so an outage never builds a backlog. */
-  #enqueue(send: () => Promise<unknown>): void {
-    if (this.#queued >= MOST_QUEUED) {
-      this.#link.report(
-        new Error('A call in shadow mode was not recorded: too many are waiting to be sent.'),
-      );
-      return;
-    }
-    const outages = this.#outages;
-    this.#queued++;
-    this.#tail = this.#tail.then(async () => {
-      try {
-        if (outages === this.#outages) await send();
-      } catch (cause) {
-        if (cause instanceof ApiError && cause.passing) this.#outages++;
-        this.#link.report(new Error(`Shadow mode could not record a call: ${messageOf(cause)}`, { cause }));
-      } finally {
-        this.#queued--;
-      }
-    });
-    this.#link.later(this.#tail);
   }
 }

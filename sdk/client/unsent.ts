@@ -21,6 +21,7 @@ export class Unsent {
   #reads: { read: Read; bytes: number; n: number }[] = [];
   #bytes = 0;
   #task: { text: string; sent: boolean } | undefined;
+  /** Gives what the request threw, if it did. */
   #sending: Promise<unknown> | undefined;
   #idle: NodeJS.Timeout | undefined;
   /** How many reads there have been. */
@@ -55,14 +56,18 @@ export class Unsent {
 
   /**
    * Makes a request that takes along what is unsent, up to the read numbered `upTo`. Requests that
-   * start meanwhile wait for it, so that no action is judged before what led to it.
+   * start meanwhile wait for it, so that no action is judged before what led to it. If it finds Palinode
+   * out of reach they fail with it, and do not each wait out a timeout in turn.
    */
   async carry<R>(
     request: (context: Context | undefined) => Promise<R>,
     { upTo = this.count, recorded = () => true }: { upTo?: number; recorded?: (reply: R) => boolean } = {},
   ): Promise<R> {
     for (;;) {
-      while (this.#sending) await this.#sending;
+      while (this.#sending) {
+        const fault = await this.#sending;
+        if (fault instanceof ApiError && (fault.status === 0 || fault.status > 500)) throw fault;
+      }
       const batch = this.#batch(upTo);
       const task = this.#task?.sent ? undefined : this.#task;
       if (batch.length === 0 && !task) return request(undefined);
@@ -84,17 +89,22 @@ export class Unsent {
     }
   }
 
-  /** Sends reads that no action followed. After a passing fault they are kept for the next request. */
-  async send(): Promise<void> {
-    waiting.delete(this);
-    clearTimeout(this.#idle);
-    if (this.#reads.length === 0) return;
-    const upTo = this.count;
+  get isEmpty(): boolean {
+    return this.#reads.length === 0;
+  }
+
+  /** Sends reads that no action followed. After a passing fault, which it throws, they are kept for the next request. */
+  async send(upTo = this.count): Promise<void> {
+    if (upTo === this.count) {
+      waiting.delete(this);
+      clearTimeout(this.#idle);
+    }
+    if (this.isEmpty) return;
     try {
-      await this.carry(async (context) => context && this.#post(context));
+      await this.carry(async (context) => context && this.#post(context), { upTo });
     } catch (error) {
       if (!(error instanceof ApiError && error.passing)) this.#forget(upTo);
-      this.#link.report(error);
+      throw error;
     }
   }
 
@@ -103,10 +113,11 @@ export class Unsent {
   }
 
   #alone<R>(request: Promise<R>): Promise<R> {
-    const done = (): void => {
+    const done = (fault?: unknown): unknown => {
       this.#sending = undefined;
+      return fault;
     };
-    this.#sending = request.then(done, done);
+    this.#sending = request.then(() => done(), done);
     return request;
   }
 

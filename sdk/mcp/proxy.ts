@@ -137,8 +137,9 @@ class Binding {
 
   async nameOf(tool: string): Promise<string> {
     const { palinode } = this.#options;
-    // In shadow mode nothing waits for Palinode.
-    if (palinode.known || !palinode.isShadow) await (palinode.known ? this.#trying : this.#try());
+    const isFirst = !palinode.known;
+    // The call itself meets and reports a failure.
+    if (await palinode.ready().catch(() => undefined)) await (isFirst ? this.#try() : this.#trying);
     return registeredName(palinode.known, this.#bound?.connector, tool);
   }
 

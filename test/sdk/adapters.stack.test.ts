@@ -79,6 +79,26 @@ describe.each(Object.entries(DRIVERS))('%s', (name, drive) => {
     expect(await ledger()).toEqual({ a: { state: 'executed', result: { did: 'wire rent' } } });
   });
 
+  it('runs an approved call when each call is given a new id', async () => {
+    const { play, effects, fleet } = await setUp({ approvalMs: 0 });
+    const callOptions = () => ({ callId: crypto.randomUUID() });
+    await play([[call('a', 'wire', 'rent')]], { callOptions });
+    await approveNext(fleet);
+    await play([[call('a', 'wire', 'rent')]], { callOptions });
+    expect(effects).toEqual(['wire rent']);
+    await fleet.waitForStates('r', ['executed']);
+  });
+
+  it('gives no stored result to another process whose model uses an id again for another call', async () => {
+    const { play, effects, fleet, tools } = await setUp();
+    await play([[call('a', 'note', 'one')]]);
+    for (const _ of ['new', 'replayed']) {
+      const { palinode } = await connect(fleet, 'clerk');
+      await palinode.run({ id: 'r' }, () => drive(tools, [[call('a', 'note', 'two')]], { palinode }));
+    }
+    expect(effects).toEqual(['note one', 'note two']);
+  });
+
   it('records a tool that throws, tells the model, and never calls it a success', async () => {
     const { play, tools, ledger, effects } = await setUp();
     tools.email = () => {

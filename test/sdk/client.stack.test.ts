@@ -9,7 +9,7 @@ import {
   Refused,
 } from '../../sdk/index.ts';
 import { useStack } from '../stack/index.ts';
-import { approveNext, connect, contextOf, DOWN, ledgerOf, OFFICE, openOffice } from './office.ts';
+import { approveNext, connect, contextOf, DOWN, HUNG, ledgerOf, OFFICE, openOffice } from './office.ts';
 
 const stack = useStack();
 const ok = () => vi.fn(() => ({ ok: true }));
@@ -135,6 +135,15 @@ describe('writes', () => {
     line.tamper = undefined;
     await run.call('note', {}, tool, { callId: 'a' });
     expect(tool).toHaveBeenCalledOnce();
+  });
+
+  it('share one timeout when they are made together and Palinode hangs', async () => {
+    const { palinode, line } = await openOffice(stack, { retries: 0, timeoutMs: 200 });
+    line.tamper = HUNG;
+    const run = palinode.open({ task: 'Ten at once.' });
+    const ended = await Promise.allSettled(Array.from({ length: 10 }, () => run.call('note', {}, ok())));
+    expect(ended.map(({ reason }) => reason.code)).toEqual(Array(10).fill('unreachable'));
+    expect(gateOf(line)).toEqual(['intercept']);
   });
 
   it('run once when one call id is used by several callers at once', async () => {

@@ -21,7 +21,8 @@ export type Tools = Record<string, (args: { text: string }) => unknown>;
 export type Driver = (
   tools: Tools,
   turns: Call[][],
-  options: SuperviseOptions,
+  options?: SuperviseOptions,
+  prompt?: string,
 ) => Promise<Record<string, string>>;
 
 export const PROMPT = 'Please see to the post.';
@@ -55,10 +56,13 @@ export function adkTools(tools: Tools) {
   );
 }
 
-export async function runAdk(agent: LlmAgent, { userId = 'ada', sessionId = crypto.randomUUID() } = {}) {
+export async function runAdk(
+  agent: LlmAgent,
+  { userId = 'ada', sessionId = crypto.randomUUID(), prompt = PROMPT } = {},
+) {
   const runner = new InMemoryRunner({ agent, appName: 'office' });
   await runner.sessionService.createSession({ appName: 'office', userId, sessionId });
-  const newMessage = { role: 'user', parts: [{ text: PROMPT }] };
+  const newMessage = { role: 'user', parts: [{ text: prompt }] };
   return Array.fromAsync(runner.runAsync({ userId, sessionId, newMessage }));
 }
 
@@ -104,7 +108,7 @@ function aiTools(tools: Tools) {
   );
 }
 
-function langchainTools(tools: Tools) {
+export function langchainTools(tools: Tools) {
   return Object.entries(tools).map(([name, run]) =>
     langchainTool(run, { name, description: name, schema: Input }),
   );
@@ -120,21 +124,19 @@ export const WORKERS = {
   LangChain: (tools, options) => workLangchain(langchainTools(tools), options),
 };
 
+/** With no options, the agent runs unsupervised. */
 export const DRIVERS: Record<string, Driver> = {
-  async 'Google ADK'(tools, turns, options) {
+  async 'Google ADK'(tools, turns, options, prompt = PROMPT) {
     const model = new ScriptedLlm(turns);
-    await runAdk(superviseAdk(new LlmAgent({ name: 'clerk', model, tools: adkTools(tools) }), options));
+    const agent = new LlmAgent({ name: 'clerk', model, tools: adkTools(tools) });
+    await runAdk(options ? superviseAdk(agent, options) : agent, { prompt });
     return model.told;
   },
 
-  async 'Vercel AI SDK'(tools, turns, options) {
+  async 'Vercel AI SDK'(tools, turns, options, prompt = PROMPT) {
     const model = aiModel(turns);
-    await generateText({
-      model,
-      prompt: PROMPT,
-      tools: superviseAi(aiTools(tools), options),
-      stopWhen: stepCountIs(9),
-    });
+    const given = options ? superviseAi(aiTools(tools), options) : aiTools(tools);
+    await generateText({ model, prompt, tools: given, stopWhen: stepCountIs(9) });
     const parts = model.doGenerateCalls
       .at(-1)
       .prompt.flatMap(({ role, content }) => (role === 'tool' ? content : []));
@@ -143,24 +145,19 @@ export const DRIVERS: Record<string, Driver> = {
     );
   },
 
-  async 'OpenAI Agents'(tools, turns, options) {
+  async 'OpenAI Agents'(tools, turns, options, prompt = PROMPT) {
     const model = openaiModel(turns);
-    await new Runner().run(
-      superviseOpenai(new Agent({ name: 'clerk', model, tools: openaiTools(tools) }), options),
-      PROMPT,
-    );
+    const agent = new Agent({ name: 'clerk', model, tools: openaiTools(tools) });
+    await new Runner().run(options ? superviseOpenai(agent, options) : agent, prompt);
     const results = model.lastCall.request.input.filter(({ type }) => type === 'function_call_result');
     return Object.fromEntries(results.map(({ callId, output }) => [callId, output.text]));
   },
 
-  async LangChain(tools, turns, options) {
+  async LangChain(tools, turns, options, prompt = PROMPT) {
     const model = langchainModel(turns);
-    const agent = createAgent({
-      model,
-      tools: langchainTools(tools),
-      middleware: [superviseLangchain(options)],
-    });
-    await agent.invoke({ messages: [{ role: 'user', content: PROMPT }] });
+    const middleware = options ? [superviseLangchain(options)] : [];
+    const agent = createAgent({ model, tools: langchainTools(tools), middleware });
+    await agent.invoke({ messages: [{ role: 'user', content: prompt }] });
     const results = model.calls.at(-1).messages.filter(({ type }) => type === 'tool');
     return Object.fromEntries(results.map((message) => [message.tool_call_id, message.text]));
   },

@@ -156,6 +156,13 @@ describe('the gate node', () => {
   const asking = (item) =>
     item.cents ? charging(item) : { runId: 'r', tool: item.tool, args: '{"order":1}' };
 
+  it('denies an agent in shadow mode while the fleet is paused', async () => {
+    const { execute, fleet } = await setUp();
+    await fleet.post('agents/orders/mode', { mode: 'shadow' });
+    await fleet.post('pause', {});
+    expect(paired(await execute('PalinodeGate', [{ tool: 'ship' }], asking))).toEqual([[], [], [0]]);
+  });
+
   it('allows an item once, whether or not its outcome has been reported', async () => {
     const { execute, fleet } = await setUp();
     const items = [{ tool: 'refund' }, { tool: 'ship' }, { cents: 90_000 }];

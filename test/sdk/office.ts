@@ -1,4 +1,5 @@
 // A small fleet whose agent runs its own tools, and a line to Palinode that a test can watch and cut.
+import { once } from 'node:events';
 import { onTestFinished } from 'vitest';
 import type { ServedStack } from '../../scripts/stack/served.ts';
 import { Palinode, type PalinodeOptions } from '../../sdk/index.ts';
@@ -30,9 +31,16 @@ export const OFFICE = {
 };
 
 /** Returns a reply to stand in for Palinode's, or nothing to let the request through. */
-type Tamper = (path: string, send: () => Promise<Response>) => Promise<Response> | Response | undefined;
+type Tamper = (
+  path: string,
+  send: () => Promise<Response>,
+  signal: AbortSignal,
+) => Promise<Response> | Response | undefined;
 
 export const DOWN: Tamper = () => Promise.reject(new TypeError('fetch failed'));
+
+export const HUNG: Tamper = (_path, _send, signal) =>
+  once(signal, 'abort').then(() => Promise.reject(signal.reason));
 
 export async function connect(fleet: Fleet, agent: string, options: PalinodeOptions = {}, first?: Tamper) {
   const line = { paths: [] as string[], bodies: [] as string[], errors: [] as Error[], tamper: first };
@@ -45,7 +53,7 @@ export async function connect(fleet: Fleet, agent: string, options: PalinodeOpti
       line.paths.push(path);
       line.bodies.push(String(init?.body));
       const send = () => fetch(address, init);
-      return (await line.tamper?.(path, send)) ?? send();
+      return (await line.tamper?.(path, send, init.signal)) ?? send();
     },
     ...options,
   });

@@ -304,6 +304,13 @@ describe('when things go wrong', () => {
     expect((await shadow.call('note', { text: 'a' })).content[0].text).toBe('noted a');
   });
 
+  it.each(['trial', 'clerk'])('--shadow lets nothing of the agent %s through a pause', async (agent) => {
+    const fleet = await stack.fleet(OFFICE);
+    await fleet.post('pause', {});
+    const { call } = await connectThrough(await envOf(fleet, agent), ['--shadow', '--', ...MODERN]);
+    expect((await call('note', { text: 'a' })).content[0].text).toContain('fleet_paused');
+  });
+
   it('a batch is decided call by call, and a number that would lose digits is refused', async () => {
     const { child, exited } = start(await envOf(await stack.fleet(OFFICE)), ['--', ...MODERN]);
     const request = (id, args) =>

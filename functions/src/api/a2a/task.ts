@@ -1,5 +1,6 @@
 // A task is a view of an action, and a message is a call. Nothing is stored for A2A, so any instance can answer.
 import { type Message, Task } from '@a2a-js/sdk';
+import { openKeys, sealRequest } from '../../platform/sealed-keys.ts';
 import type { Action, Reported } from '../../protocol/action.ts';
 import { PalinodeError, parseOrRefuse } from '../../protocol/errors.ts';
 import { ExecuteRequest } from '../../protocol/gate.ts';
@@ -7,7 +8,9 @@ import { isObject, type JsonObject, parseJson } from '../../protocol/json.ts';
 import { isInFlight } from '../../protocol/states.ts';
 
 /** A message that is sent again keeps its id, and so is the same call. */
-export function callIn(message: Message | undefined): ExecuteRequest {
+export function callIn(sealed: Message | undefined): ExecuteRequest {
+  // A text part is JSON that the sealing of the request's keys could not see into.
+  const message = openKeys(sealed);
   const [proposal, another] = (message?.parts ?? []).flatMap(({ content }): JsonObject[] => {
     const isJsonText = content?.$case === 'text' && content.value.trimStart().startsWith('{');
     const value = isJsonText ? parseJson(content.value) : content?.$case === 'data' && content.value;
@@ -20,7 +23,10 @@ export function callIn(message: Message | undefined): ExecuteRequest {
     );
   }
   const { contextId, messageId } = message;
-  return parseOrRefuse(ExecuteRequest, { runId: contextId || messageId, callId: messageId, ...proposal });
+  return parseOrRefuse(
+    ExecuteRequest,
+    sealRequest({ runId: contextId || messageId, callId: messageId, ...proposal }),
+  );
 }
 
 export function taskOf(action: Action, { result, error }: Reported): Task {

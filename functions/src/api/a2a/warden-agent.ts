@@ -13,6 +13,7 @@ import type { A2ARequestHandler } from '@a2a-js/sdk/server';
 import { loadAction } from '../../executor/load.ts';
 import { ref } from '../../ledger/documents.ts';
 import { read } from '../../platform/firestore.ts';
+import { mask } from '../../platform/masking/mask.ts';
 import type { Action } from '../../protocol/action.ts';
 import { ERROR_STATUS, PalinodeError } from '../../protocol/errors.ts';
 import { MINUTE, SECOND } from '../../protocol/limits.ts';
@@ -72,7 +73,7 @@ async function propose(caller: Caller, { message, configuration }: SendMessageRe
   const stopAt = configuration?.returnImmediately ? 0 : Date.now() + LONGEST_WAIT;
   for (;;) {
     const { actionId, retryAfterMs = SECOND } = await executeCall(caller, call);
-    const task = await viewTask(caller, await ownAction(caller, actionId));
+    const task = await replyTask(caller, await ownAction(caller, actionId));
     if (task.status?.state !== TaskState.TASK_STATE_WORKING || Date.now() + retryAfterMs > stopAt)
       return task;
     await sleep(retryAfterMs);
@@ -98,6 +99,11 @@ async function ownAction({ fleet, name }: Caller, id: string): Promise<Action> {
   return action;
 }
 
+/** Like any view, and unlike the reply to the call itself, it shows no secret. */
 async function viewTask({ fleet }: Caller, action: Action): Promise<Task> {
+  return taskOf(action, action.outcome ? mask(await loadAction(fleet, action)) : {});
+}
+
+async function replyTask({ fleet }: Caller, action: Action): Promise<Task> {
   return taskOf(action, action.outcome ? await loadAction(fleet, action) : {});
 }
