@@ -45,7 +45,8 @@ function wrap(name: string, tool: Tool, all: ToolSet, guard: Guard): Tool {
         tool: name,
         args,
         callId: options.toolCallId,
-        turn: turnOf(options),
+        // A program that calls a tool itself may give no messages.
+        turn: options.messages && turnOf(options),
         signal: options.abortSignal,
         run: () => runOf(options.messages),
       },

@@ -6,6 +6,8 @@ const MOST_BYTES = 64 * 1024 * 1024;
 const OVERHEAD_BYTES = 1024;
 /** The waits between tries stop growing at about two seconds. */
 const MOST_DOUBLINGS = 4;
+/** About five minutes' worth. A record that Palinode keeps failing on must not hold up the rest for good. */
+const MOST_SERVER_ERRORS = 150;
 
 /** Sends one record, once. */
 type Send = () => Promise<unknown>;
@@ -19,7 +21,7 @@ process.on('beforeExit', () => {
 /** What shadow mode has yet to tell Palinode, in the order that it happened. It keeps no process from exiting. */
 export class Backlog {
   readonly #report: (error: Error) => void;
-  readonly #records = new Set<{ send: Send; bytes: number }>();
+  readonly #records = new Set<{ send: Send; bytes: number; serverErrors: number }>();
   #bytes = 0;
   #failures = 0;
   #draining: Promise<void> | undefined;
@@ -39,7 +41,7 @@ export class Backlog {
       this.#giveUp(new Error(`${MOST_BYTES} bytes of records are waiting to be sent.`));
       return;
     }
-    this.#records.add({ send, bytes });
+    this.#records.add({ send, bytes, serverErrors: 0 });
     this.#bytes += bytes;
     unfinished.add(this);
     if (!this.#timer) this.drain();
@@ -75,7 +77,7 @@ export class Backlog {
       try {
         await record.send();
       } catch (error) {
-        if (isPassing(error)) {
+        if (isPassing(error) && (error.status !== 500 || ++record.serverErrors < MOST_SERVER_ERRORS)) {
           this.#tryLater(error);
           break;
         }

@@ -1,6 +1,6 @@
 import { describe, expect, it, vi } from 'vitest';
 import { Backlog } from '../../sdk/client/backlog.ts';
-import { createApi } from '../../sdk/index.ts';
+import { ApiError, createApi } from '../../sdk/index.ts';
 import { useStack, waitFor } from '../stack/index.ts';
 import { DRIVERS } from './frameworks.ts';
 import { call, connect, contextOf, countingTools, DOWN, HUNG, ledgerOf, OFFICE } from './office.ts';
@@ -124,6 +124,20 @@ describe('shadow mode', () => {
     for (const n of [1, 2, 3]) backlog.add(30 * 1024 * 1024, async () => sent.push(n));
     await backlog.flush();
     expect([sent, errors]).toEqual([[1, 2], [expect.stringContaining('could not record a call')]]);
+  });
+
+  it('gives up a record that Palinode keeps failing on, and none through an outage', async () => {
+    const sentAfter = async (status) => {
+      const [backlog, sent] = [new Backlog(() => undefined), vi.fn()];
+      backlog.add(1, () => Promise.reject(new ApiError('internal', status, 'No.')));
+      backlog.add(1, async () => sent());
+      for (let n = 0; n < 200; n++) await backlog.flush();
+      return [sent.mock.calls.length, backlog.size];
+    };
+    expect([await sentAfter(500), await sentAfter(503)]).toEqual([
+      [1, 0],
+      [0, 2],
+    ]);
   });
 
   it('never throws with Palinode down from the start, and says so aside', async () => {
