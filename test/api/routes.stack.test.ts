@@ -42,6 +42,7 @@ const TABLE = {
   'GET api/runs/{id}/sentinel': [PEOPLE, 'run'],
   'POST api/runs/{id}/watch': [OPERATOR, 'run'],
   'POST api/runs/{id}/release': [OPERATOR, 'run'],
+  'POST api/runs/{id}/close': [OPERATOR, 'run'],
   'GET api/export': [PEOPLE],
   'POST api/erase': [OPERATOR, 'run', { runId: 'theirs' }],
   'GET api/actions': [PEOPLE],

@@ -66,7 +66,7 @@ it('does not bring back the value of an earlier action that was itself meant to 
   await act('set_product', price(120), { runId: 'first' });
   await act('set_product', price(130), { runId: 'second' });
   expect(states(await undo(fleet, { runId: 'first' }))).toEqual(['conflict']);
-  expect([...states(await undo(fleet, { runId: 'second' })), products.p1.price]).toEqual(['conflict', 130]);
+  expect([...states(await undo(fleet, { runId: 'second' })), products.p1.price]).toEqual(['reversed', 100]);
 });
 
 it('guards an inverse that states no condition of its own', async () => {

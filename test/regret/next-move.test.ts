@@ -3,9 +3,14 @@ import { expect, it } from 'vitest';
 import { nextMove } from '../../functions/src/regret/next-move.ts';
 
 const time = fc.nat(100).map((seconds) => seconds * 1000);
+const receiver = {
+  connector: fc.constantFrom('a', 'b'),
+  deduplicatesMs: fc.constantFrom(0, 20_000, 86_400_000),
+};
 const found = fc.constantFrom(
   undefined,
-  { kind: 'done' },
+  { kind: 'done', check: 'verified' },
+  { kind: 'nothing', note: 'no change' },
   { kind: 'pending' },
   { kind: 'conflict', note: 'edited' },
   { kind: 'send', args: {} },
@@ -13,13 +18,12 @@ const found = fc.constantFrom(
 );
 const situation = fc.record({
   found,
-  intent: fc.option(fc.record({ firstAt: time, deadline: time, sends: fc.nat(3) })),
+  intent: fc.option(fc.record({ ...receiver, firstAt: time, deadline: time, sends: fc.nat(3) })),
   acceptedAt: fc.option(time, { freq: 2 }),
   readable: fc.boolean(),
   restores: fc.boolean(),
   movesMoney: fc.boolean(),
-  deduplicatesMs: fc.constantFrom(0, 20_000, 86_400_000),
-  deadlineMs: time,
+  route: fc.record({ ...receiver, deadlineMs: time }),
   windowMs: time,
   sends: fc.nat(4),
   now: time,
@@ -41,8 +45,14 @@ it('never sends while an earlier send may still be on its way', () =>
   }));
 
 it('never sends money twice to a receiver that does not deduplicate', () =>
-  always(({ intent, movesMoney, restores, deduplicatesMs }, move) => {
-    if (intent && movesMoney && !restores && deduplicatesMs === 0) expect(move.kind).not.toBe('send');
+  always(({ intent, movesMoney, restores, route }, move) => {
+    const forgets = intent?.deduplicatesMs === 0 || route.deduplicatesMs === 0;
+    if (intent && movesMoney && !restores && forgets) expect(move.kind).not.toBe('send');
+  }));
+
+it('never sends again through a connector that has changed', () =>
+  always(({ intent, route }, move) => {
+    if (intent && intent.connector !== route.connector) expect(move.kind).not.toBe('send');
   }));
 
 it('says verified only of what was read', () =>

@@ -84,7 +84,7 @@ it('blocks only what a failed step depends on, and goes on when it is resumed', 
 
   await fleet.post(`reversals/${reversal.id}/resume`);
   expect((await reversalReaches(fleet, reversal.id, 'done')).exposure).toEqual({ USD: 40000 });
-  expect(await fleet.run('r')).toMatchObject({ status: 'reversed', exposure: { USD: 40000 } });
+  expect(await fleet.run('r')).toMatchObject({ status: 'partly_reversed', exposure: { USD: 40000 } });
   expect(new Set(far.calls('refund').map(({ idempotencyKey }) => idempotencyKey)).size).toBe(2);
 });
 

@@ -14,6 +14,8 @@ export interface ConnectorCall {
   expected?: Json;
   /** For an action with a pre-state: the snapshot that its undo will rely on. */
   before?: Json;
+  /** For a read that follows an action: what is known of that action. */
+  about?: { before?: Json; result: Json };
   /** Nothing may be sent after this time. `signal` aborts then. */
   deadline: number;
   signal: AbortSignal;
@@ -21,7 +23,8 @@ export interface ConnectorCall {
 
 /** Each kind asks something different of the caller. An error's text never holds a secret. */
 export type Outcome =
-  | { kind: 'succeeded'; result: Json }
+  /** `unsure`: a read by a worker that has not shown that it sees where the action was made. */
+  | { kind: 'succeeded'; result: Json; unsure?: true }
   /** It had no effect, and sending it again would not help. */
   | { kind: 'failed'; error: string }
   /** It had no effect, because the resource no longer holds what was expected. */
@@ -31,8 +34,8 @@ export type Outcome =
    * After a rate limit, other calls of the same tool wait too.
    */
   | { kind: 'retry'; error: string; afterMs: number; rateLimited?: true }
-  /** It may have had its effect. */
-  | { kind: 'unknown'; error: string };
+  /** It may have had its effect. `ended`: the tool itself said so, and will do nothing more. */
+  | { kind: 'unknown'; error: string; ended?: true };
 
 /** For each call that was rehearsed: why it would be refused, or null. */
 export type Rehearsal = ({ kind: 'conflict' | 'failed'; error: string } | null)[];

@@ -1,11 +1,12 @@
 import { ExpressionError, isTrue, type Scope } from '../policy/expression.ts';
-import { conditionOf, fill, fillKnown, mentions } from '../policy/template.ts';
+import { conditionOf, fill, fillKnown, fillObject, mentions } from '../policy/template.ts';
 import type { Action, Contract } from '../protocol/action.ts';
-import { isObject, type Json, type JsonObject } from '../protocol/json.ts';
+import { isObject, type Json, type JsonObject, own } from '../protocol/json.ts';
 import { LIMITS } from '../protocol/limits.ts';
 import { type Manifest, type UndoCall, undoCalls } from '../protocol/manifest.ts';
 import { type Money, readMoney } from '../protocol/money.ts';
 import { normaliseParty, splitParties } from '../protocol/party.ts';
+import { follow, wayToFields } from './reply.ts';
 
 /** A manifest applied to one call. */
 export interface Bound {
@@ -15,6 +16,8 @@ export interface Bound {
   payee?: string;
   amount?: Money;
   resource?: Json[];
+  /** For a writer that names no resource: the read of its pre-state, which then stands for one. */
+  read?: Json[];
   unique?: Json[];
 }
 
@@ -60,12 +63,20 @@ export function bindContract(whole: Manifest, scope: Scope): Bound | Unbound {
     fillKnown([manifest.effect, manifest.observe], scope);
     part = 'undo';
     plannedUndo(manifest, scope);
-    return { manifest, parties, payee, amount, resource, unique };
+    const read =
+      resource || scope.before === undefined || manifest.tier === 'read'
+        ? undefined
+        : readOf(manifest, scope);
+    return { manifest, parties, payee, amount, resource, read, unique };
   } catch (error) {
     if (!(error instanceof ExpressionError)) throw error;
     const code = part === 'amount' ? 'invalid_amount' : 'unbound_contract';
     return { code, reason: `The ${part} of this call cannot be worked out: ${error.message}.` };
   }
+}
+
+function readOf({ connector, observe }: Manifest, scope: Scope): Json[] | undefined {
+  return observe && [observe.connector ?? connector ?? '', observe.tool, fillObject(observe.args, scope)];
 }
 
 /** The first case that matches replaces the fields that it gives. */
@@ -120,16 +131,20 @@ export function plannedUndo(manifest: Manifest, scope: Scope): { tool: string; a
     const written = fill(writtenFields(call), scope);
     if (!isObject(written)) throw new ExpressionError('the fields to restore are not an object');
     return [
-      { tool: call.tool, args: { ...args, fields: earlierValues(Object.keys(written), scope.before) } },
+      {
+        tool: call.tool,
+        args: { ...args, fields: earlierValues(Object.keys(written), scope.before ?? null) },
+      },
     ];
   });
 }
 
 /** A field that was not there goes back to null. */
-export function earlierValues(fields: readonly string[], before: Json | undefined): JsonObject {
-  return Object.fromEntries(fields.map((field) => [field, fieldOf(before, field)]));
-}
-
-export function fieldOf(resource: Json | undefined, field: string): Json {
-  return (isObject(resource) && Object.hasOwn(resource, field) ? resource[field] : null) ?? null;
+function earlierValues(fields: readonly string[], before: Json): JsonObject {
+  const resource = follow(before, wayToFields(fields, before));
+  if (resource !== null && !isObject(resource))
+    throw new ExpressionError(
+      'what observe reads is not an object with fields. Say where the resource is with observe.at',
+    );
+  return Object.fromEntries(fields.map((field) => [field, own(resource ?? {}, field) ?? null]));
 }

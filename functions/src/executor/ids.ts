@@ -1,4 +1,5 @@
 import { sha256 } from '../platform/digest.ts';
+import { isSecretName } from '../platform/masking/names.ts';
 import { ExpressionError, type Scope } from '../policy/expression.ts';
 import { fill } from '../policy/template.ts';
 import { isObject, type Json } from '../protocol/json.ts';
@@ -8,6 +9,8 @@ type Id = string | number;
 
 const MOST_IDS = 100;
 const ID_KEY = /^(ids?|number|ref|key|sha|ts)$|[a-z](Ids?|IDs?|Number|Ref|Key)$|[_-](ids?|number|ref|key)$/;
+
+export const isIdKey = (key: string): boolean => ID_KEY.test(key);
 
 const digestOf = (id: Id): string => sha256(String(id).toWellFormed()).slice(0, 16);
 
@@ -62,7 +65,11 @@ export function usedIds(args: Json, resourceKind: Json = ''): string[] {
   const visit = (value: Json, key: string, kind: string): void => {
     if (Array.isArray(value)) for (const item of value) visit(item, key, kind);
     else if (isObject(value))
-      for (const [inner, child] of Object.entries(value)) visit(child, inner, subjectOf(inner) || kind);
+      for (const [name, child] of Object.entries(value)) {
+        const inner = name.slice(-200);
+        // The digests are shown in every view, and a short password could be guessed from one.
+        if (!isSecretName(inner)) visit(child, inner, subjectOf(inner) || kind);
+      }
     else if (!isId(value) || String(value).length > 256) return;
     else if (ID_KEY.test(key)) {
       named.add(value);

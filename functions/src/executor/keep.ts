@@ -84,7 +84,13 @@ export function keepObservation(observation: Observation, contract: Contract, se
         'value' in predicate ? { ...predicate, value: scrub(predicate.value, contract, known) } : predicate,
       found: pointAt(observed, predicate.path),
     }));
-    return { observed, error, findings };
+    return {
+      observed,
+      left: scrub(observation.left, contract, secrets),
+      late: observation.late,
+      error,
+      findings,
+    };
   }
   const findings = observation.findings.map(({ found: _found, predicate, ...finding }) => ({
     ...finding,

@@ -8,6 +8,7 @@ import { conditionOf } from '../policy/template.ts';
 import type { Action, Contract, Reported } from '../protocol/action.ts';
 import { deeperThan } from '../protocol/json.ts';
 import { SECOND } from '../protocol/limits.ts';
+import { undoCalls } from '../protocol/manifest.ts';
 import { scopeOf } from './contract.ts';
 import { producedIds } from './ids.ts';
 import { keepReported, type Secrets } from './keep.ts';
@@ -15,14 +16,18 @@ import { keepReported, type Secrets } from './keep.ts';
 /** How a call ended, and on whose word. */
 export interface Ending extends Reported {
   state: 'executed' | 'failed' | 'unknown';
-  source: 'connector' | 'receipt' | 'trace' | 'deadline' | 'person';
+  source: 'connector' | 'receipt' | 'trace' | 'read' | 'deadline' | 'person';
+  /** The call has only just ended, so a read now shows what it left. */
+  prompt?: boolean;
+  /** A failure that a later read may yet overturn. */
+  lookAgain?: boolean;
   by: string;
   code?: string;
   reason?: string;
 }
 
-/** A check that its own invocation did not finish is taken up this long after its window. */
-const CHECK_GRACE = 5 * SECOND;
+/** How long after a prompt outcome a read is still taken to show the call's own work. */
+const FRESH = 2 * SECOND;
 
 const REASONS = {
   executed: 'The call went through.',
@@ -67,7 +72,6 @@ export function recordOutcome(
   const checks =
     executed && action.tier !== 'read' && manifest?.observe !== undefined && needsLook(contract, source);
   const checkUntil = checks ? draft.now + windowOf(contract) : null;
-  const urgent = action.wantedBy || (state === 'unknown' && action.tier !== 'read');
   const settled = record(draft, action, {
     kind: 'outcome',
     by,
@@ -77,7 +81,7 @@ export function recordOutcome(
       state,
       // In shadow mode these keep saying what would have been decided.
       ...(!action.shadow && { code: ending.code ?? state, reason: ending.reason ?? REASONS[state] }),
-      confirmed: source !== 'receipt' && source !== 'deadline',
+      confirmed: source !== 'receipt' && source !== 'deadline' && !(source === 'read' && executed),
       awaitsResult: executed && source === 'person' && ending.result === undefined ? true : undefined,
       produces:
         executed && manifest ? producedIds(manifest, scopeOf(action, contract, reported.result)) : undefined,
@@ -87,7 +91,7 @@ export function recordOutcome(
           ? slotAt(draft.now)
           : undefined,
       checkUntil,
-      dueAt: urgent ? draft.now : checkUntil && checkUntil + CHECK_GRACE,
+      freshUntil: ending.prompt ? draft.now + FRESH : undefined,
     },
   });
   if (state === 'failed' && source !== 'person') tellOfLateFailure(draft, settled);
@@ -125,13 +129,9 @@ export function recordLateResult(
 }
 
 /** A result that Palinode saw itself needs a look only for predicates, or to know what the undo must find. */
-function needsLook({ manifest, effect, before }: Contract, source: Ending['source']): boolean {
+function needsLook({ manifest, effect }: Contract, source: Ending['source']): boolean {
   const predicates = [manifest?.effect, effect].some(
     (lists) => lists?.expect?.length || lists?.forbid?.length,
   );
-  return (
-    predicates ||
-    source === 'receipt' ||
-    (manifest?.tier === 'T0' && (before !== undefined || Boolean(manifest.undo)))
-  );
+  return predicates || source === 'receipt' || undoCalls(manifest ?? {}).length > 0;
 }

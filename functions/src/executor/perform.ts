@@ -1,15 +1,16 @@
 import type { Outcome } from '../connectors/connector.ts';
-import { actionIn } from '../ledger/actions.ts';
-import { change } from '../ledger/change.ts';
-import { ref } from '../ledger/documents.ts';
+import { changeAction } from '../ledger/actions.ts';
 import { secretsIn } from '../policy/redaction.ts';
-import type { Action, Contract, Reported } from '../protocol/action.ts';
+import { type Action, type Contract, intentOf, type Reported } from '../protocol/action.ts';
 import { deeperThan, type JsonObject } from '../protocol/json.ts';
 import type { FleetSetup } from '../registry/configs.ts';
-import { checkEffect, isLate } from './check.ts';
+import { checkEffect } from './check.ts';
+import { scopeOf } from './contract.ts';
 import { keepError } from './keep.ts';
-import { applyFailedWhen, type Ending, recordOutcome } from './outcome.ts';
+import { look } from './observe.ts';
+import { applyFailedWhen, type Ending } from './outcome.ts';
 import { send } from './send.ts';
+import { canBeRead, recordWeighed, weighByRead } from './weigh.ts';
 
 export interface Performed extends Reported {
   action: Action;
@@ -23,38 +24,45 @@ export async function perform(
   args: JsonObject,
 ): Promise<Performed> {
   const { fleet } = setup;
-  const { id, runId, deadline = 0 } = action;
+  const { id } = action;
+  const { key, deadline } = intentOf(action);
   const outcome = await send(setup, action.connector, {
     purpose: 'act',
     tool: contract.manifest?.calls ?? action.tool,
     args,
     actionId: id,
-    idempotencyKey: id,
+    idempotencyKey: key,
     before: contract.before,
     deadline,
   });
-  const ending = applyFailedWhen(endingOf(outcome), action, contract);
+  // A receiver that deduplicates answers a second send from memory, perhaps long after the effect.
+  const prompt = action.state === 'running';
+  let ending = applyFailedWhen({ ...endingOf(outcome), prompt }, action, contract);
   // A refusal of a second send says nothing of the first.
   if (action.state === 'unknown' && ending.state !== 'executed') return { action };
 
+  const readable = outcome.kind === 'unknown' && outcome.ended && canBeRead(contract);
+  if (readable)
+    ending = weighByRead(
+      ending,
+      { action, contract },
+      await look(setup, contract.manifest ?? {}, scopeOf(action, contract)),
+    );
+
   const secrets = secretsIn(args, contract.manifest?.redact);
-  const settled = await change(
-    { fleet, runId },
-    {
-      reads: [ref(fleet, 'actions', id)],
-      apply(draft) {
-        const now = actionIn(draft, id);
-        const news =
-          now.state === 'running' ||
-          (now.state === 'unknown' && now.sends === 1 && ending.state === 'failed') ||
-          ((now.state === 'unknown' || now.state === 'failed') && ending.state === 'executed');
-        return news ? recordOutcome(draft, now, contract, ending, secrets) : now;
-      },
-    },
-  );
+  const settled = await changeAction(fleet, action, (draft, now) => {
+    const news =
+      now.state === 'running' ||
+      (now.state === 'unknown' && intentOf(now).sends === 1 && ending.state === 'failed') ||
+      ((now.state === 'unknown' || now.state === 'failed') && ending.state === 'executed');
+    return news ? recordWeighed(draft, now, contract, ending, secrets) : now;
+  });
   const result = deeperThan(ending.result) ? undefined : ending.result;
-  const late = action.state === 'unknown' && isLate(action, contract, Date.now());
-  const checked = await checkEffect(setup, { action: settled, contract, result }, { secrets, late });
+  const checked = await checkEffect(
+    setup,
+    { action: settled, contract, result },
+    { secrets, firstHand: true },
+  );
   return { action: checked, result, error: keepError(ending.error, contract, secrets) };
 }
 

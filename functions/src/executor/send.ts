@@ -14,7 +14,6 @@ import type { ConnectorSetup } from '../registry/setup.ts';
 
 export type Call = Omit<ConnectorCall, 'signal'>;
 
-export const DEFAULT_DEADLINE = 30 * SECOND;
 const MOST_TRIES = 4;
 /** One wild `Retry-After` must not shut a tool off for as long as the instance lives. */
 const LONGEST_QUIET = HOUR;
@@ -72,12 +71,6 @@ async function sendWithinLimit(fleet: string, connector: ConnectorSetup, call: C
     if (Date.now() + outcome.afterMs + SECOND > call.deadline) return outcome;
     await sleep(outcome.afterMs);
   }
-}
-
-/** How long the receiver remembers this tool's idempotency keys. */
-export function deduplicatesMs({ connectors }: FleetSetup, name: string | undefined, tool: string): number {
-  const connector = connectors.get(name ?? '');
-  return connector?.type.deduplicatesMs?.(connector.settings, tool) ?? 0;
 }
 
 function lineOf(fleet: string, connector: ConnectorSetup): Line {

@@ -1,5 +1,6 @@
 import { webhook } from '../connectors/webhook.ts';
-import { DEFAULT_DEADLINE, sendThrough } from '../executor/send.ts';
+import { DEFAULT_DEADLINE } from '../executor/intent.ts';
+import { sendThrough } from '../executor/send.ts';
 import { change } from '../ledger/change.ts';
 import { ref } from '../ledger/documents.ts';
 import { openIncident } from '../ledger/incidents.ts';

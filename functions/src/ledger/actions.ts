@@ -1,15 +1,20 @@
 import { FieldValue } from '@google-cloud/firestore';
+import type { Ref } from '../platform/firestore.ts';
 import type { Attributes } from '../platform/telemetry.ts';
 import { type Action, exposureOf } from '../protocol/action.ts';
 import { PalinodeError } from '../protocol/errors.ts';
 import { HOUR } from '../protocol/limits.ts';
 import { addExposure } from '../protocol/money.ts';
+import { withAction } from '../protocol/run-status.ts';
 import { isWaiting, TRANSITIONS } from '../protocol/states.ts';
+import { isNews, waitOf } from '../protocol/waits.ts';
+import { change } from './change.ts';
 import { ref } from './documents.ts';
 import type { Draft, NewEntry } from './draft.ts';
 import { moveReservation } from './spending.ts';
 
-export interface ActionEntry extends Pick<NewEntry, 'kind' | 'by' | 'set' | 'data'> {
+export interface ActionEntry extends Pick<NewEntry, 'kind' | 'by' | 'data'> {
+  set?: Partial<Omit<Action, 'dueAt'>>;
   /** A payload, and the field of the action that should point to it. */
   keep?: { content: unknown; as?: 'contract' | 'outcome' | 'observation' | 'undoOutcome' };
 }
@@ -23,9 +28,22 @@ export function actionIn(draft: Draft, id: string): Action {
   return action;
 }
 
+/** A change to one action, which `apply` is given as it now stands. */
+export function changeAction<T>(
+  fleet: string,
+  { id, runId }: Pick<Action, 'id' | 'runId'>,
+  apply: (draft: Draft, action: Action) => T,
+  reads: Ref<unknown>[] = [],
+): Promise<T> {
+  return change(
+    { fleet, runId },
+    { reads: [ref(fleet, 'actions', id), ...reads], apply: (draft) => apply(draft, actionIn(draft, id)) },
+  );
+}
+
 /**
- * The one way in which an action changes: an entry, and with it the action's document, its budget and
- * its exposure. `action` is undefined for the decision that makes one, and `set` is then all of it.
+ * The one way in which an action changes: an entry, and with it the action's document, its budget, its
+ * exposure, its timer and its run's status. `action` is undefined for the decision that makes one, and `set` is then all of it.
  */
 export function record(draft: Draft, action: Action | undefined, entry: ActionEntry): Action {
   const { keep, ...facts } = entry;
@@ -57,6 +75,10 @@ export function record(draft: Draft, action: Action | undefined, entry: ActionEn
   if (action && (next.state === 'cancelled' || next.state === 'failed')) set.reservedAt = null;
   if (exposureOf(next) !== next.exposure) set.exposure = exposureOf(next);
   Object.assign(next, set);
+  Object.assign(set, timing(action, next, entry));
+  Object.assign(next, set);
+  const tally = withAction(withAction(draft.run.tally, action, -1), next);
+  draft.changeRun({ tally });
 
   const [from, to] = [action?.reservedAt ?? null, next.reservedAt ?? null];
   if (from !== to) moveReservation(draft, next, from, to);
@@ -66,6 +88,23 @@ export function record(draft: Draft, action: Action | undefined, entry: ActionEn
   draft.append({ ...facts, actionId: next.id, set, payload });
   draft.put(ref(draft.fleet, 'actions', next.id), next);
   return next;
+}
+
+/** What the first release stored has no `putOff`, and keeps its `dueAt` until there is news. */
+function timing(
+  was: Action | undefined,
+  is: Action,
+  { set }: ActionEntry,
+): Pick<Partial<Action>, 'putOff' | 'dueAt'> {
+  const earlier = was?.putOff === undefined ? was && { until: was.dueAt } : was.putOff;
+  const putOff = set?.putOff !== undefined ? set.putOff : was && !isNews(was, is) ? (earlier ?? null) : null;
+  const dueAt = waitOf({ ...is, putOff }).at;
+  return { ...(putOff !== was?.putOff && { putOff }), ...(dueAt !== was?.dueAt && { dueAt }) };
+}
+
+/** Palinode has looked at the action, and will look again then, or never. */
+export function putOff(draft: Draft, action: Action, by: string, until: number | null): Action {
+  return record(draft, action, { kind: 'postponed', by, set: { putOff: { until } } });
 }
 
 function count({ fleet, measurements }: Draft, { kind }: ActionEntry, action: Action): void {

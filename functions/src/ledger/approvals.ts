@@ -15,6 +15,12 @@ export interface Question {
   needsTicket?: boolean;
   /** How long it stays open: the configuration's `policy.approvalSeconds`. */
   seconds: number;
+  /** The configuration that it is asked under, if not the action's own. */
+  configDigest?: string;
+  /** For an undo: who asked for it. */
+  requestedBy?: string;
+  /** Who may not decide it, beside the agent. By default, the person on whose behalf that acted. */
+  askedBy?: string[];
 }
 
 /** The fields of an action that waits for its next approval. Pair with `openApproval`. */
@@ -22,11 +28,14 @@ export function awaiting(
   action: Pick<Action, 'id' | 'approval'>,
   question: Question,
   now: number,
-): Partial<Action> {
+): Pick<Action, 'approval'> {
   const round = (action.approval?.round ?? 0) + 1;
   const id = round === 1 ? action.id : `${action.id}-${round}`;
   const expiresAt = now + question.seconds * 1000;
-  return { approval: { id, round, code: question.code, expiresAt, status: 'pending' }, dueAt: expiresAt };
+  const { code, configDigest } = question;
+  return {
+    approval: { id, round, code, expiresAt, status: 'pending', ...(configDigest && { configDigest }) },
+  };
 }
 
 /** Stops an action that has not left, until a person decides. */
@@ -69,22 +78,37 @@ export function openApproval(draft: Draft, action: Action, question: Question, o
     code: question.code,
     reason: question.reason,
     needsTicket: question.needsTicket ?? false,
-    askedBy: onBehalfOf ? [agent, onBehalfOf] : [agent],
+    askedBy: [agent, ...(question.askedBy ?? (onBehalfOf ? [onBehalfOf] : []))],
+    requestedBy: question.requestedBy,
     createdAt: draft.now,
     expiresAt: approval.expiresAt,
     shard: shardOf(approval.id),
   });
   const what = `${of === 'undo' ? 'Undoing ' : ''}${tool}${amount ? ` of ${formatMoney(amount)}` : ''}`;
-  const text = `${what} by ${agent} needs approval. ${question.reason}`;
+  const asker = question.requestedBy ? ` It was asked for by ${question.requestedBy}.` : '';
+  const text = `${what} by ${agent} needs approval. ${question.reason}${asker}`;
   notify(draft, { kind: 'approval', text, link: `approvals/${approval.id}`, actionId, tool, amount });
 }
 
-/** Takes a pending approval off the queue, because there is nothing left to decide. */
-export function withdrawApproval(draft: Draft, { approval }: Action, status: 'expired' | 'cancelled'): void {
-  if (approval?.status !== 'pending') return;
+/**
+ * Takes a pending approval off the queue, because there is nothing left to decide. Returns the field of an
+ * action for which it answers no longer.
+ */
+export function withdrawApproval(
+  draft: Draft,
+  { approval }: Action,
+  status: 'expired' | 'cancelled',
+): Pick<Action, 'approval'> {
+  if (!approval) return {};
   const document = ref(draft.fleet, 'approvals', approval.id);
-  const open = draft.get(document);
+  const open = approval.status === 'pending' ? draft.get(document) : undefined;
   if (open?.status === 'pending') draft.put(document, { ...open, status });
+  return { approval: { ...approval, status: 'cancelled' } };
+}
+
+/** An undo's approval, where the action's latest is one. */
+export function undoApprovalOf({ approval }: Action): Action['approval'] {
+  return approval?.code.startsWith('undo_') && approval.status !== 'cancelled' ? approval : undefined;
 }
 
 /** For an action that is held or awaiting approval: it never happened. */
@@ -98,6 +122,6 @@ export function cancel(
   return record(draft, action, {
     kind: 'cancelled',
     by,
-    set: { state: 'cancelled', code, reason, dueAt: null },
+    set: { state: 'cancelled', code, reason },
   });
 }

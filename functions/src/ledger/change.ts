@@ -4,9 +4,12 @@ import { isAlreadyThere, isContention, type Ref, snapshotsSoon } from '../platfo
 import { measure, traceparent } from '../platform/telemetry.ts';
 import { PalinodeError } from '../protocol/errors.ts';
 import { SECOND } from '../protocol/limits.ts';
+import type { Run } from '../protocol/records.ts';
 import { commit, type Seen } from './commit.ts';
 import { type RunKey, ref } from './documents.ts';
 import { Draft, Unread } from './draft.ts';
+import { withTally } from './tally.ts';
+import { wakeAfter } from './timers.ts';
 
 export interface Change<T> {
   /** Read together with the run, in one round trip. */
@@ -77,18 +80,23 @@ async function drain(key: string, run: RunKey, queue: Waiting[]): Promise<void> 
 async function commitGroup(run: RunKey, group: Waiting[]): Promise<Waiting[]> {
   const giveUpAt = performance.now() + GIVE_UP_AFTER;
   const head = group.every(({ besideRun }) => besideRun) ? [] : [ref(run.fleet, 'runs', run.runId)];
+  const runPath = ref(run.fleet, 'runs', run.runId).path;
   let [lastVersions, unmoved] = ['', 0];
   for (let attempt = 1; ; attempt++) {
     const seen: Seen = { data: new Map(), snapshots: new Map() };
     if (attempt === 1 && group.length === 1) see(seen, group[0]?.readEarlier ?? []);
     let applied: Applied;
+    let counted: Run | undefined;
     do {
       await readInto(seen, [...head, ...group.flatMap(({ reads }) => reads)]);
-      applied = applyAll(run, group, seen);
+      const stored = seen.data.get(runPath) as Run | undefined;
+      if (stored && !stored.tally) counted ??= await withTally(run, stored);
+      applied = applyAll(run, group, counted ? new Map(seen.data).set(runPath, counted) : seen.data);
     } while (applied.incomplete);
     try {
       await commit(run, applied.drafts, seen);
       for (const { measurements } of applied.drafts) measurements.forEach(measure);
+      await wakeAfter(applied.drafts);
       for (const settle of applied.settlers) settle();
       return group.slice(applied.settlers.length);
     } catch (cause) {
@@ -129,9 +137,9 @@ interface Applied {
   incomplete: boolean;
 }
 
-function applyAll(run: RunKey, group: Waiting[], seen: Seen): Applied {
+function applyAll(run: RunKey, group: Waiting[], read: ReadonlyMap<string, unknown>): Applied {
   const applied: Applied = { drafts: [], settlers: [], incomplete: false };
-  const known = new Map(seen.data);
+  const known = new Map(read);
   let bytes = 0;
   for (const waiting of group) {
     const draft = new Draft(run, waiting.now ?? Date.now(), known, waiting.trace);

@@ -7,6 +7,7 @@ import { type Entry, FORMAT_VERSION } from '../protocol/entry.ts';
 import { PalinodeError } from '../protocol/errors.ts';
 import { LIMITS } from '../protocol/limits.ts';
 import type { Run } from '../protocol/records.ts';
+import { NO_ACTIONS, statusOf } from '../protocol/run-status.ts';
 import { GENESIS, payloadDigest } from './chain.ts';
 import { type RunKey, ref } from './documents.ts';
 import { SMALL_BYTES } from './weight.ts';
@@ -41,6 +42,8 @@ export class Draft implements RunKey {
   readonly trace: string | undefined;
   /** Counted once it is committed. */
   readonly measurements: Measurement[] = [];
+  /** Woken once it is committed. */
+  readonly wakes: { path: string; at: number }[] = [];
   readonly writes: Write[] = [];
   readonly entries: Omit<Entry, 'prev'>[] = [];
   bytes = 0;
@@ -105,8 +108,9 @@ export class Draft implements RunKey {
     throw new PalinodeError('run_full', message);
   }
 
-  changeRun(fields: Partial<Run>): void {
-    this.put(this.#runRef, { ...this.run, ...fields });
+  changeRun(fields: Partial<Omit<Run, 'status'>>): void {
+    const run = { ...this.run, ...fields };
+    this.put(this.#runRef, { ...run, status: statusOf(run) });
   }
 
   /** Stores a payload for the entry that is appended next. */
@@ -155,6 +159,7 @@ function newRun(id: string, now: number): Run {
   return {
     id,
     status: 'active',
+    tally: NO_ACTIONS,
     seq: 0,
     hash: GENESIS,
     order: 0,

@@ -6,7 +6,7 @@ import { ref } from './documents.ts';
 import type { Draft } from './draft.ts';
 
 export type NewReversal = Pick<Reversal, 'id' | 'scope' | 'automatic' | 'by' | 'reason'> &
-  Partial<Pick<Reversal, 'include' | 'boundTo'>>;
+  Partial<Pick<Reversal, 'include' | 'boundTo' | 'drill'>>;
 
 /** Wakes Regret. A second request with the same id does nothing. `reason` stays in the ledger. */
 export function requestReversal(draft: Draft, reversal: NewReversal): void {
@@ -36,18 +36,24 @@ export function requestReversal(draft: Draft, reversal: NewReversal): void {
   });
 }
 
+/** Writes a reversal. One that falls due while nobody works on it is woken; a worker sets its own timers. */
+export function putReversal(draft: Draft, stored: Reversal, fields: Partial<Reversal>): Reversal {
+  const document = ref(draft.fleet, 'reversals', stored.id);
+  const reversal = { ...stored, ...fields };
+  draft.put(document, reversal);
+  if (fields.dueAt != null && !stored.worker && !reversal.worker)
+    draft.wakes.push({ path: document.path, at: fields.dueAt });
+  return reversal;
+}
+
 /** Nothing more starts in this run, or, in a batch, nothing more for these parties. */
 export function freeze(draft: Draft, why: { by: string; reason: string; partyKeys?: string[] }): void {
   const { by, reason, partyKeys } = why;
-  const { frozen, frozenParties, status } = draft.run;
+  const { frozen, frozenParties } = draft.run;
   const more = partyKeys?.filter((key) => !frozenParties.includes(key));
   if (frozen !== null || more?.length === 0) return;
   draft.append({ kind: 'frozen', by, data: more ? { reason, partyKeys: more } : { reason } });
-  draft.changeRun(
-    more
-      ? { frozenParties: [...frozenParties, ...more] }
-      : { frozen: reason, status: status === 'active' ? 'frozen' : status },
-  );
+  draft.changeRun(more ? { frozenParties: [...frozenParties, ...more] } : { frozen: reason });
 }
 
 export function isFrozenFor(run: Run, { partyKeys }: Pick<Action, 'partyKeys'>): boolean {

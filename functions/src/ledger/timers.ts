@@ -1,7 +1,10 @@
+// All waking after a commit. It only makes things prompt: the sweeper goes by each document's `dueAt`.
 import { LRUCache } from 'lru-cache';
-import { wakeAt } from '../platform/tasks.ts';
+import { goOnWithoutTask, wakeAt } from '../platform/tasks.ts';
+import type { Entry } from '../protocol/entry.ts';
 import { SECOND } from '../protocol/limits.ts';
 import { ref } from './documents.ts';
+import type { Draft } from './draft.ts';
 
 /** A tick is no document. `fleets/{fleet}/ticks/{collection}-{time}` stands for the second that ends then. */
 export const TICKS = 'ticks';
@@ -19,6 +22,17 @@ export function isTicked(name: string): name is Ticked {
 export function tickOf(fleet: string, name: Ticked, dueAt: number): { path: string; at: number } {
   const at = Math.ceil(dueAt / TICK) * TICK;
   return { path: `fleets/${fleet}/${TICKS}/${name}-${at}`, at };
+}
+
+/** What has been committed stands, though the queue be down. */
+export async function wakeAfter(drafts: readonly Draft[]): Promise<void> {
+  const wakes = drafts.flatMap((draft) => draft.wakes);
+  await Promise.all(wakes.map(({ path, at }) => wakeAt(path, at).catch(goOnWithoutTask)));
+}
+
+/** An action is woken from its entry's trigger, so that no agent waits for the queue. */
+export async function wakeForEntry({ fleet, actionId, set }: Entry): Promise<void> {
+  if (actionId && set?.dueAt != null) await setTimer(fleet, 'actions', actionId, set.dueAt);
 }
 
 /** For a `dueAt` that is already stored. All that falls due in one second shares a task, at that second's end. */

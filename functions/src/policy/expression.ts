@@ -1,7 +1,8 @@
 import { type ASTNode, Environment, Optional, type ParseResult } from '@marcbachmann/cel-js';
 import Big from 'big.js';
 import { LRUCache } from 'lru-cache';
-import { isObject, type Json, type JsonObject } from '../protocol/json.ts';
+import { isObject, type Json, type JsonObject, mapValues, sameJson } from '../protocol/json.ts';
+import { asSeen, untagged } from '../protocol/values.ts';
 import { countSteps, meterEvaluator } from './expression-work.ts';
 import { patternFault } from './pattern.ts';
 import { weigh } from './weight.ts';
@@ -40,6 +41,7 @@ meterEvaluator(cel);
 
 const parsed = new LRUCache<string, ParseResult>({ max: 10_000, memoMethod: (source) => cel.parse(source) });
 const converted = new WeakMap<object, unknown>();
+const seenParts = new WeakMap<object, Json>();
 
 /** Why this expression could never be evaluated, if so. */
 export function expressionFault(source: string): string | undefined {
@@ -64,6 +66,29 @@ function patternsIn(node: unknown): string[] {
 
 /** Undefined is an optional with no value, such as `args.?note`. */
 export function evaluate(source: string, scope: Scope): Json | undefined {
+  return untagged(evaluateExactly(source, scope));
+}
+
+/** A tagged value or a stand-in that the expression only passes on comes out as it went in. */
+export function evaluateExactly(source: string, scope: Scope): Json | undefined {
+  const seen = mapValues(scope as JsonObject, seenOnce);
+  const value = run(source, seen);
+  if (Object.entries(scope).every(([name, part]) => seen[name] === part)) return value;
+  try {
+    const exact = run(source, scope);
+    return sameJson(asSeen(exact), value) ? exact : value;
+  } catch {
+    return value;
+  }
+}
+
+function seenOnce(part: Json): Json {
+  if (typeof part !== 'object' || part === null) return asSeen(part);
+  if (!seenParts.has(part)) seenParts.set(part, asSeen(part));
+  return seenParts.get(part) as Json;
+}
+
+function run(source: string, scope: Scope): Json | undefined {
   try {
     return withinLimit(() => {
       const value = countSteps(parsed.memo(source))(toCel(scope as JsonObject) as Record<string, unknown>);

@@ -2,6 +2,7 @@ import Big from 'big.js';
 import type { Finding } from '../protocol/action.ts';
 import { isObject, type Json, own, sameJson } from '../protocol/json.ts';
 import type { Predicate } from '../protocol/manifest.ts';
+import { untagged } from '../protocol/values.ts';
 import type { Check } from '../protocol/words.ts';
 import { REDACTED } from './redaction.ts';
 import { includesText } from './text-search.ts';
@@ -30,7 +31,8 @@ export function pointAt(root: Json | undefined, pointer: string): Json | undefin
 }
 
 /** Whether a predicate holds, or null where what was read cannot tell. */
-export function holds(predicate: Predicate, { before, after }: States): boolean | null {
+export function holds(predicate: Predicate, states: States): boolean | null {
+  const [before, after] = [untagged(states.before), untagged(states.after)];
   if (after === undefined) return null;
   const now = pointAt(after, predicate.path);
   const earlier = pointAt(before, predicate.path);

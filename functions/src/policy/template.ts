@@ -1,5 +1,5 @@
 import { isObject, type Json, type JsonObject } from '../protocol/json.ts';
-import { ExpressionError, evaluate, pathsIn, type Scope } from './expression.ts';
+import { ExpressionError, evaluate, evaluateExactly, pathsIn, type Scope } from './expression.ts';
 
 /** The CEL inside a string of the form `${…}`. */
 export function expressionOf(template: unknown): string | undefined {
@@ -27,7 +27,7 @@ export function fill(template: unknown, scope: Scope, evaluator = evaluate): Jso
 }
 
 export function fillObject(template: unknown, scope: Scope): JsonObject {
-  const filled = fill(template ?? {}, scope);
+  const filled = fill(template ?? {}, scope, evaluateExactly);
   if (!isObject(filled)) throw new ExpressionError(`${template} is not an object`);
   return filled;
 }

@@ -14,14 +14,29 @@ export const PayloadRef = z.object({
 });
 export type PayloadRef = z.infer<typeof PayloadRef>;
 
+/** Recorded before a call is sent, or allowed, in either direction. While it is here, the call may have landed. */
+export const Intent = z.object({
+  /** The idempotency key of every send. */
+  key: z.string(),
+  /** The digest of the connector's settings, as they were for the first send. */
+  connector: z.string(),
+  /** For how long that receiver said that it deduplicates. */
+  deduplicatesMs: z.number(),
+  /** Who alone may make the latest send: an invocation of a function, or the digest of an agent's attempt. */
+  invocation: z.string(),
+  firstAt: Time,
+  deadline: Time,
+  sends: z.number(),
+});
+export type Intent = z.infer<typeof Intent>;
+
 export const UndoProgress = z.object({
   reversalId: z.string(),
   /** Which of the undo's calls is next. */
   call: z.number(),
   /** Counts definite failures, so that an operator's retry is not answered with the stored failure. */
   round: z.number(),
-  /** Recorded before the call is sent. While it is here, the call may have landed. */
-  intent: z.object({ invocation: z.string(), firstAt: Time, deadline: Time, sends: z.number() }).nullable(),
+  intent: Intent.nullable(),
   /** When the receiver said that it took the call. It is then only read back, never sent again. */
   acceptedAt: Time.nullable(),
   check: Check,
@@ -29,6 +44,10 @@ export const UndoProgress = z.object({
   /** Since when its current call has been waited for. */
   since: Time,
   finishedAt: Time.nullable(),
+  /** It has not begun, because a step that must come first needs a person. */
+  blocked: z.boolean().optional(),
+  /** The person who last had it tried again. */
+  retriedBy: z.string().optional(),
 });
 export type UndoProgress = z.infer<typeof UndoProgress>;
 
@@ -66,7 +85,10 @@ export const Action = z.object({
   order: z.number(),
   createdAt: Time,
   updatedAt: Time,
+  /** Derived: see `waitOf`. */
   dueAt: Time.nullable(),
+  /** Palinode has looked, and will look again then, or never. Any news for the action clears it. */
+  putOff: z.object({ until: Time.nullable() }).nullable().optional(),
   shard: z.number(),
   lane: z.number(),
   argsDigest: z.string(),
@@ -99,14 +121,19 @@ export const Action = z.object({
       round: z.number(),
       code: z.string(),
       expiresAt: Time,
-      status: z.enum(['pending', 'approved', 'denied']),
+      status: z.enum(['pending', 'approved', 'denied', 'cancelled']),
+      /** The configuration under which it was asked for, if not the action's. */
+      configDigest: z.string().optional(),
     })
     .optional(),
-  /** Who alone may make the call: an invocation of a function, or the digest of an agent's attempt. */
-  invocation: z.string().optional(),
+  /** Read it with `intentOf`. */
+  intent: Intent.optional(),
   startedAt: Time.optional(),
-  deadline: Time.optional(),
-  sends: z.number().optional(),
+  /** Until then, a read shows what the call left. Afterwards it may show someone else's work. */
+  freshUntil: Time.optional(),
+  checkedAt: Time.optional(),
+  /** When to read its effect again. */
+  recheckAt: Time.nullable().optional(),
   /** The entry that recorded its check. */
   checkedSeq: z.number().optional(),
   /** Set while the effect has still to be checked. */
@@ -118,6 +145,8 @@ export const Action = z.object({
   /** The reversal that wants it undone. */
   wantedBy: z.string().nullable().optional(),
   undo: UndoProgress.optional(),
+  /** Actions that have replaced what it wrote. Its undo is tried again when theirs ends. */
+  overtakenBy: z.array(z.string()).optional(),
   incidentId: z.string().optional(),
   erased: z.boolean().optional(),
   /** The W3C traceparent of its decision, while telemetry is on. */
@@ -161,7 +190,7 @@ export type Reported = z.infer<typeof Reported>;
 export const Finding = z.object({
   list: z.enum(['require', 'expect', 'forbid']),
   predicate: Predicate,
-  from: z.enum(['operator', 'agent']),
+  from: z.enum(['operator', 'agent', 'palinode']),
   met: z.boolean().nullable(),
   found: Json.optional(),
 });
@@ -170,10 +199,36 @@ export type Finding = z.infer<typeof Finding>;
 /** The payload of a check. `observed` is absent where the read failed. */
 export const Observation = z.object({
   observed: Json.optional(),
+  /** What the call was seen to leave, where an earlier read than the last showed it. */
+  left: Json.optional(),
+  /** No read came soon enough to tell the call's work from anyone else's. */
+  late: z.boolean().optional(),
   error: z.string().optional(),
   findings: z.array(Finding),
 });
 export type Observation = z.infer<typeof Observation>;
+
+/** What the first release recorded of an intent. It says nothing of the receiver, so it is never sent again. */
+type BareIntent = Partial<Pick<Intent, 'invocation' | 'firstAt' | 'deadline' | 'sends'>>;
+
+export function wholeIntent(stored: BareIntent & Partial<Intent>): Intent {
+  const {
+    key = '',
+    connector = '',
+    deduplicatesMs = 0,
+    invocation = '',
+    firstAt = 0,
+    deadline = 0,
+    sends = 1,
+  } = stored;
+  return { key, connector, deduplicatesMs, invocation, firstAt, deadline, sends };
+}
+
+/** Of the action's own call. The first release kept these fields in the action itself. */
+export function intentOf(action: Action & BareIntent): Intent {
+  const { id, startedAt, invocation, deadline, sends } = action;
+  return action.intent ?? wholeIntent({ key: id, firstAt: startedAt, invocation, deadline, sends });
+}
 
 export function exposureOf({ amount, state, undoable, tier }: Omit<Action, 'exposure'>): number {
   const gone = !undoable && tier !== 'read' && (state === 'executed' || state === 'unknown');

@@ -6,6 +6,8 @@ import { RepairSettings } from './repair.ts';
 import { SentinelSettings } from './sentinel.ts';
 import { Label, Mode, Name, PersonRole } from './words.ts';
 
+export const DEFAULT_HOLD_SECONDS = 30;
+
 const Preset = z.enum(['autonomous', 'supervised']);
 const Seconds = z.number().min(0).max(86_400);
 const Count = z.number().int().nonnegative();

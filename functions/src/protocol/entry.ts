@@ -25,6 +25,7 @@ export const EntryKind = z.enum([
   'reviewed',
   'frozen',
   'run_released',
+  'alarm_closed',
   // Regret.
   'reversal_requested',
   'undo_wanted',

@@ -12,12 +12,32 @@ export const Fleet = z.object({
 });
 export type Fleet = z.infer<typeof Fleet>;
 
-export const RunStatus = z.enum(['active', 'frozen', 'reversing', 'reversed', 'needs_attention']);
+export const RunStatus = z.enum([
+  'active',
+  'frozen',
+  'reversing',
+  'reversed',
+  'partly_reversed',
+  'closed',
+  'needs_attention',
+]);
+
+/** How many of a run's actions stand, are being undone, need a person, stayed done, or were taken back. */
+export const Tally = z.object({
+  standing: z.number(),
+  undoing: z.number(),
+  stuck: z.number(),
+  stayed: z.number(),
+  takenBack: z.number(),
+});
+export type Tally = z.infer<typeof Tally>;
 
 /** `runs/{run}`. */
 export const Run = z.object({
   id: z.string(),
+  /** Derived: see `statusOf`. */
   status: RunStatus,
+  tally: Tally,
   /** The head of its chain. */
   seq: z.number(),
   hash: z.string(),
@@ -27,6 +47,8 @@ export const Run = z.object({
   exposure: Exposure,
   /** Why the whole run is frozen. */
   frozen: z.string().nullable(),
+  /** An operator has closed its alarm as true. It stays frozen. */
+  closed: z.boolean().optional(),
   /** Parties that are frozen in a batch whose other actions carry on. */
   frozenParties: z.array(z.string()),
   /** Entries made while an irreversible action waited that then did not go through. */
@@ -89,6 +111,8 @@ export const Approval = z.object({
   needsTicket: z.boolean(),
   /** Names that may not decide it: whoever asked, and on whose behalf. */
   askedBy: z.array(z.string()),
+  /** Who asked for the undo. */
+  requestedBy: z.string().optional(),
   createdAt: Time,
   expiresAt: Time,
   decidedBy: z.string().optional(),

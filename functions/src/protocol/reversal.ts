@@ -66,6 +66,10 @@ export const Reversal = z.object({
   cleared: z.boolean(),
   /** An operator released its run, so it starts no more steps. */
   calledOff: z.boolean().optional(),
+  /** It is a drill, on a sandbox, so no step waits for a yes that no rule wants. */
+  drill: z.boolean().optional(),
+  /** Those who have resumed it, and so asked for it too. */
+  resumedBy: z.array(z.string()).optional(),
   /** An operator asked for conflicts and failed steps to be tried again. */
   retryAt: Time.nullable(),
   /** Null until the plan is stored. From then on the scope does not grow. */
@@ -113,8 +117,10 @@ export const FieldChange = z.object({
   field: z.string(),
   now: Json,
   restoreTo: Json,
-  /** Someone else has changed it since, so it stays. */
+  /** It does not hold what the action left, so it stays. */
   conflict: z.boolean(),
+  /** The action whose value it holds, if it is not a person's. */
+  by: z.string().optional(),
 });
 export type FieldChange = z.infer<typeof FieldChange>;
 

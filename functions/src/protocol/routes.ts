@@ -95,6 +95,7 @@ export const ROUTES = {
   scoreRun: route('GET runs/{id}/sentinel', PEOPLE, 'Score a run without acting', none, Score),
   watchRun: route('POST runs/{id}/watch', OPERATOR, 'Score a run and act', none, Score),
   releaseRun: route('POST runs/{id}/release', OPERATOR, 'Call an alarm false, which teaches history', z.strictObject({ reason: Note.optional() }), Run),
+  closeRun: route('POST runs/{id}/close', OPERATOR, 'Close a true alarm that has left nothing to undo', z.strictObject({ reason: Note.optional() }), Run),
   export: route('GET export', PEOPLE, 'The ledger as JSON lines, which verify offline', z.strictObject({ runId: Label.optional(), payloads: z.enum(['true', 'false']).default('true') }), z.string()),
   erase: route('POST erase', OPERATOR, 'Erase payloads by run or party', z.union([z.strictObject({ runId: RunId }), z.strictObject({ party: Party })], 'give either runId or party'), z.object({ payloads: z.number(), noLongerUndoable: z.array(z.string()), message: z.string() })),
 

@@ -25,7 +25,7 @@ export const TRANSITIONS: Record<State | 'new', readonly State[]> = {
   held: ['running', 'awaiting_approval', 'cancelled'],
   running: ['executed', 'failed', 'unknown'],
   unknown: ['executed', 'failed'],
-  failed: ['executed'],
+  failed: ['executed', 'unknown'],
   executed: ['reversing', 'unrecoverable'],
   reversing: ['reversed', 'compensated', 'unchanged', 'conflict', 'undo_failed', 'unrecoverable'],
   compensated: ['undo_failed'],

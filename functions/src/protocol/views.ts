@@ -42,6 +42,8 @@ export const Registry = z.object({
   configDigest: z.string().nullable(),
   /** The caller's own name, where it is an agent. */
   agent: z.string().optional(),
+  /** The whole fleet is. */
+  paused: z.boolean(),
   screening: z.boolean(),
   agents: z.array(AgentView),
   tools: z.array(Manifest.extend({ name: z.string() })),
@@ -64,6 +66,8 @@ export const EntryView = Entry.extend({ hash: z.string(), content: Json.optional
 export type EntryView = z.infer<typeof EntryView>;
 
 export const ApprovalView = Approval.extend({
+  /** The configuration has changed in a way that bears on the call, so it can no longer be approved. */
+  stale: z.literal(true).optional(),
   args: Json.optional(),
   before: Json.optional(),
   parties: z.array(z.string()),

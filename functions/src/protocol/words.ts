@@ -12,6 +12,11 @@ export const Role = z.enum(['agent', 'auditor', 'approver', 'operator']);
 export type Role = z.infer<typeof Role>;
 export const PersonRole = Role.exclude(['agent']);
 
+/** The name in the `ROLE:NAME` by which the ledger knows a person. Nothing, for an agent or a function. */
+export function personIn(by = ''): string | undefined {
+  return /^(?:auditor|approver|operator):(.+)$/s.exec(by)?.[1];
+}
+
 export const Mode = z.enum(['active', 'propose_only', 'shadow']);
 export type Mode = z.infer<typeof Mode>;
 

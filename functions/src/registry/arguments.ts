@@ -1,6 +1,7 @@
 import { patternFault } from '../policy/pattern.ts';
 import { TooMuchWork } from '../policy/work.ts';
 import type { JsonObject } from '../protocol/json.ts';
+import { untagged } from '../protocol/values.ts';
 import { meteredValidator, type Validate } from './schema-work.ts';
 import { appliedSubschemasIn, patternsOf } from './subschemas.ts';
 
@@ -31,7 +32,7 @@ export function schemaFault(root: JsonObject): string | undefined {
 /** Says where the arguments break the schema, without quoting a value. */
 export function argumentFault(schema: JsonObject, args: JsonObject): string | undefined {
   try {
-    const last = validatorOf(schema)(args);
+    const last = validatorOf(schema)(untagged(args));
     if (!last) return undefined;
     const where = `args${last.instanceLocation.slice(1).replaceAll('/', '.')}`.slice(0, 200);
     if (last.keyword === 'required')

@@ -2,6 +2,7 @@ import { WebhookUrl } from '../connectors/webhook.ts';
 import { expressionFault } from '../policy/expression.ts';
 import { REGRET } from '../policy/rules.ts';
 import { conditionOf, mentions } from '../policy/template.ts';
+import { DEFAULT_HOLD_SECONDS } from '../protocol/config.ts';
 import { describeIssues, PalinodeError } from '../protocol/errors.ts';
 import { deeperThan, jsonBytes, own } from '../protocol/json.ts';
 import { LIMITS } from '../protocol/limits.ts';
@@ -26,6 +27,7 @@ export function checkConfig(document: unknown): Setup {
     ...[...setup.tools].flatMap(([name, manifest]) => manifestFaults(`tools.${name}`, manifest, setup)),
     ...agentFaults(setup),
     ...ruleFaults(setup),
+    ...holdFaults(setup),
     ...amountFaults('regret.maxAmountPerHour', setup.config.regret.maxAmountPerHour),
     ...toolFaults('screening.prose', Object.keys(setup.config.screening?.prose ?? {}), setup),
     ...notifyFaults(setup),
@@ -82,6 +84,29 @@ function* ruleFaults(setup: Setup): Generator<string> {
     else if (agents.join() !== REGRET && mentions(`\${${conditionOf(when)}}`, 'result')) {
       yield `${path}.when: the result is not known before the call`;
     }
+  }
+}
+
+/** An approval runs from when it is asked for, so it would end before a hold of that length did. */
+function* holdFaults({ config: { policy }, tools }: Setup): Generator<string> {
+  const behaviours = [...tools].flatMap(([name, manifest]) => [
+    { path: `tools.${name}`, ...manifest },
+    ...(manifest.cases ?? []).map((one, i) => ({ path: `tools.${name}.cases.${i}`, ...manifest, ...one })),
+  ]);
+  const byDefault = (['T2', 'T3'] as const).map((tier) => {
+    const applies = behaviours.some((one) => one.tier === tier && one.holdSeconds === undefined);
+    return [
+      `policy.holdSeconds.${tier}`,
+      policy.holdSeconds[tier] ?? (applies ? DEFAULT_HOLD_SECONDS : 0),
+    ] as const;
+  });
+  const stated = [...behaviours, ...policy.rules.map((rule, i) => ({ path: `policy.rules.${i}`, ...rule }))];
+  for (const [path, seconds = 0] of [
+    ...byDefault,
+    ...stated.map((one) => [`${one.path}.holdSeconds`, one.holdSeconds] as const),
+  ]) {
+    if (seconds >= policy.approvalSeconds)
+      yield `${path}: a hold of ${seconds} s must be shorter than policy.approvalSeconds (${policy.approvalSeconds}), or an approved call could never leave`;
   }
 }
 

@@ -29,9 +29,13 @@ const loaded = new LRUCache<string, FleetSetup, { fleet: string; digest: string 
 });
 const latest = new LRUCache<string, FleetSetup>({ max: 1000 });
 
-export async function loadSetup(fleet: string, digest: string | null): Promise<FleetSetup> {
+export async function loadSetup(
+  fleet: string,
+  digest: string | null,
+  { inForce = true } = {},
+): Promise<FleetSetup> {
   const setup = await loaded.forceFetch(`${fleet}/${digest}`, { context: { fleet, digest } });
-  latest.set(fleet, setup);
+  if (inForce) latest.set(fleet, setup);
   return setup;
 }
 

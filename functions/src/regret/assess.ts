@@ -1,222 +1,402 @@
+// One rule for "done": Palinode saw what the action changed, and then saw it changed back.
 import { examineTemplates } from '../executor/check.ts';
-import { earlierValues, fieldOf, writtenFields } from '../executor/contract.ts';
-import { steady } from '../executor/observe.ts';
-import { ExpressionError, isTrue, type Scope } from '../policy/expression.ts';
+import {
+  changesBetween,
+  orNull,
+  reachesBeyondRead,
+  unseenArguments,
+  valueAt,
+} from '../executor/footprint.ts';
+import { putInside } from '../executor/reply.ts';
+import { evaluateExactly } from '../policy/expression.ts';
 import { conclude } from '../policy/predicates.ts';
 import { REDACTED } from '../policy/redaction.ts';
-import { conditionOf, fill, fillObject } from '../policy/template.ts';
-import type { Contract } from '../protocol/action.ts';
+import { fill, pathsUsed } from '../policy/template.ts';
 import { isObject, type Json, type JsonObject, sameJson } from '../protocol/json.ts';
-import { type Manifest, type Observe, type UndoCall, undoCalls } from '../protocol/manifest.ts';
 import type { FieldChange } from '../protocol/reversal.ts';
+import type { Check } from '../protocol/words.ts';
+import { leavesTrace } from '../registry/check-manifest.ts';
+import { argumentsFor, overwritesLaterWork } from './arguments.ts';
+import {
+  altersWhatWasThere,
+  concerns,
+  losesLaterWork,
+  type PlannedCall,
+  sendsEarlierValues,
+  writesBack,
+  writesPreState,
+} from './calls.ts';
+import type { Undoable } from './evidence.ts';
+import { type Field, fieldsOf, NOTES, statesOf, withoutAction } from './fields.ts';
+import type { Writer } from './writers.ts';
 
-/** All that the ledger knows of what an action did. */
-export interface Undoable {
-  contract: Contract;
-  manifest: Manifest;
-  scope: Scope;
-  /** The resource as it was read just after the action. */
-  after?: Json;
-  /** Fields whose earlier value came from an action that has itself been taken back. */
-  tainted: readonly string[];
+/** What was read for one call. A part is absent where it was not read. */
+export interface Seen {
+  /** By the tool's own `observe`. */
+  resource?: Json;
+  /** By the call's, where it has one. */
+  own?: Json;
+  dependants?: Json[];
+  /** The reads may be of another place than the action's, so they prove nothing. */
+  unsure?: boolean;
 }
 
-/** One call of an undo, with `when` and `each` worked out. */
-export interface PlannedCall {
-  call: UndoCall;
-  scope: Scope;
-  connector?: string;
-  observe?: Observe;
-  first: boolean;
-  last: boolean;
+export interface Situation {
+  planned: PlannedCall;
+  /** All of the undo's calls. */
+  calls: readonly PlannedCall[];
+  undoable: Undoable;
+  others: readonly Writer[];
+  seen: Seen;
+  /** It may already have landed. */
+  sent: boolean;
+}
+
+export interface Conflict {
+  note: string;
+  overtakenBy: string[];
 }
 
 export type Assessment = { changes: FieldChange[] } & (
-  | { kind: 'done' | 'pending' }
-  | { kind: 'conflict'; note: string }
-  | { kind: 'send'; args: JsonObject; expected?: Json }
+  | { kind: 'nothing'; note: string }
+  /** `inexact` says how things still differ from before. */
+  | { kind: 'done'; check: Check; inexact?: string }
+  | { kind: 'pending' }
+  /** `final`: the call has landed, and waiting would change nothing. */
+  | ({ kind: 'conflict'; final?: boolean } & Conflict)
+  | {
+      kind: 'send';
+      args: JsonObject;
+      expected?: Json;
+      /** No read could show that it has landed. */
+      blind: boolean;
+      /** It writes over what is there, and nothing has shown that to be the action's own. */
+      unguarded: boolean;
+      /** What will still be wrong once it has landed. */
+      thenConflict?: Conflict;
+      fields: Field[];
+    }
 );
 
-export function callsOf({ manifest, scope }: Undoable): PlannedCall[] {
-  const calls = undoCalls(manifest).flatMap((call) => {
-    const items = call.each === undefined ? undefined : fill(call.each, scope);
-    if (call.each !== undefined && !Array.isArray(items))
-      throw new ExpressionError(`${call.each} is not a list`);
-    const scopes: Scope[] = Array.isArray(items) ? items.map((item) => ({ ...scope, item })) : [scope];
-    const wanted = scopes.filter((one) => call.when === undefined || isTrue(conditionOf(call.when), one));
-    const met = new Set<string>();
-    return wanted.map((one) => {
-      const item = JSON.stringify(one.item ?? null);
-      // What `expect` finds of an item's twin says nothing of the item, which is sent all the same.
-      const twin = met.has(item);
-      met.add(item);
-      return { call: twin ? { ...call, expect: undefined } : call, scope: one };
-    });
-  });
-  return calls.map((planned, i) => {
-    const connector = planned.call.connector ?? manifest.connector;
-    const observe = planned.call.observe
-      ? { connector, ...planned.call.observe }
-      : manifest.observe && { connector: manifest.connector, ...manifest.observe };
-    return { ...planned, connector, observe, first: i === 0, last: i === calls.length - 1 };
-  });
+const UNCOVERED = 'Its undo does not write back what the call changed, so that stays.';
+const HUSK = 'Its fields are emptied, but the resource that it created is still there.';
+const SIDE_EFFECTS =
+  'What its undo writes is back. Other things that changed with the call are not as they were.';
+
+/** A situation, with what follows from its reads. */
+interface Judged extends Situation {
+  /** All that the action changed, and the part that this call answers for. */
+  fields: Field[];
+  mine: Field[];
+  /** What the undo's expressions see as `before`. */
+  target?: Json;
+  expect: Check;
+  /** `expect` held just after the action too, so it cannot show an undo. */
+  expectsNothing: boolean;
+}
+
+/** What is to be done about one call, given what has just been read. */
+export function assess(situation: Situation): Assessment {
+  const judged = judge(situation);
+  const changes = changesOf(judged);
+  return {
+    ...(nothingToUndo(judged) ?? landed(judged) ?? pending(judged) ?? refusal(judged) ?? send(judged)),
+    changes,
+  };
+}
+
+type Verdict = Assessment extends infer One ? (One extends unknown ? Omit<One, 'changes'> : never) : never;
+
+function judge(situation: Situation): Judged {
+  const { planned, undoable, others, seen } = situation;
+  const { call, first } = planned;
+  const { contract, after } = undoable;
+  const fields = seen.resource === undefined ? [] : fieldsOf(planned, undoable, others, seen.resource);
+  // Earlier calls have left the resource as a whole in a state that nobody has seen.
+  const mine = fields.filter(
+    ({ path }) => concerns(planned, path) && (first || path.length > 0 || !writesPreState(planned)),
+  );
+  const target = targetOf(situation, fields);
+  const expectOf = (state: Json | undefined): Check =>
+    conclude(
+      examineTemplates(
+        call.expect,
+        'expect',
+        { ...planned.scope, before: target },
+        { before: target, after: state },
+      ),
+    );
+  const unseen =
+    contract.before === undefined &&
+    orNull(after ?? undoable.checked) === null &&
+    orNull(seen.resource) === null;
+  const expectsNothing = first && !call.observe && expectOf(unseen ? null : after) === 'verified';
+  return {
+    ...situation,
+    fields,
+    mine,
+    target,
+    expect: expectOf(call.observe ? seen.own : seen.resource),
+    expectsNothing,
+  };
+}
+
+function targetOf(
+  { planned, undoable, seen: { resource } }: Situation,
+  fields: readonly Field[],
+): Json | undefined {
+  const { before } = undoable.contract;
+  if (resource === undefined || before === undefined || planned.written) return before;
+  const state = withoutAction(
+    statesOf(planned, undoable, resource),
+    fields,
+    undoable.manifest.observe?.ignore,
+  );
+  if (state === null) return before;
+  return planned.raw ? state : putInside(before, [], state);
+}
+
+function nothingToUndo(judged: Judged): Verdict | undefined {
+  const { planned, calls, undoable, seen, sent, fields, mine } = judged;
+  const { action, contract, after, asked } = undoable;
+  if (!planned.first || sent || contract.before === undefined || seen.resource === undefined)
+    return undefined;
+  const named = planned.written !== undefined || planned.draws.some((path) => asked.has(path.at(-1) ?? ''));
+  const onlyNoise = planned.last && named && mine.length === 0 && !fields.some((field) => field.asked);
+  const quiet =
+    after === undefined ? fields.every(({ state }) => state === 'back') : fields.length === 0 || onlyNoise;
+  if (!quiet) return undefined;
+  if (action.ran)
+    return conflict('Its pre-state may have been read after the call, so its earlier values are not known.');
+  if (!calls.every((one) => isCoveredByRead(one, undoable))) return undefined;
+  const note =
+    after === undefined
+      ? 'It holds its earlier values. What the call left was never read.'
+      : 'It changed nothing, so there is nothing to undo.';
+  return { kind: 'nothing', note };
+}
+
+/** Whether a resource that has not changed means that this call has nothing to take back. */
+function isCoveredByRead(planned: PlannedCall, undoable: Undoable): boolean {
+  const { action, contract, manifest, asked } = undoable;
+  if (writesPreState(planned)) return true;
+  if (
+    reachesBeyondRead(action, contract) ||
+    hasUnseenArguments(undoable) ||
+    (planned.call.observe && !planned.first)
+  )
+    return false;
+  const before = JSON.stringify(contract.before);
+  const wasThere = (value: Json): boolean => before.includes(JSON.stringify(value));
+  const returned = pathsUsed(planned.call.args).filter(
+    ([root, ...path]) => root === 'result' && path.length > 0,
+  );
+  // The call has made something new, which the read does not show.
+  if (returned.some(([, ...path]) => !wasThere(valueAt(undoable.result, path)))) return false;
+  if (manifest.tier === 'T0' || manifest.resource || returned.length > 0 || altersWhatWasThere(undoable))
+    return true;
+  return [...asked.values()].flat().every((value) => isObject(value) || wasThere(value));
+}
+
+function hasUnseenArguments({ contract: { args, before = null }, after = null }: Undoable): boolean {
+  return unseenArguments(args, before, after).length > 0;
+}
+
+function landed(judged: Judged): Verdict | undefined {
+  const { planned, undoable, sent, mine, expect, expectsNothing } = judged;
+  const { action, contract, manifest, after, checked } = undoable;
+  const isBack = mine.every(({ state }) => state === 'back');
+  const shows = expect === 'verified' && !expectsNothing;
+  if (writesFields(judged)) {
+    const settled = isBack && (!sent || expect === 'verified' || expect === 'unchecked');
+    const byExpect = sent && shows && !planned.written && !mine.some(({ state }) => state === 'ours');
+    return settled || byExpect ? ending(judged, 'verified') : undefined;
+  }
+  const wasSeen = contract.before === undefined ? orNull(after ?? checked) !== null : after !== undefined;
+  if (shows) return ending(judged, sent || wasSeen ? 'verified' : 'unchecked');
+  if ((planned.call.expect?.length && !expectsNothing) || !isBack || !(planned.first || planned.last))
+    return undefined;
+  // With no read after the call, a resource that differed from its pre-state was seen before the undo was sent.
+  const differed =
+    sent &&
+    after === undefined &&
+    contract.before !== undefined &&
+    judged.seen.resource !== undefined &&
+    isCoveredByRead(planned, undoable);
+  if (mine.length === 0 ? !differed : !wasSeen && !differed) return undefined;
+  if (contract.before === undefined && sendsEarlierValues(planned, undoable)) return undefined;
+  // Money that is back by chance has not been returned, and a later call may have a purpose of its own.
+  const needsSend = Boolean(action.amount) || (!planned.first && manifest.tier !== 'T0');
+  if (hasUnseenArguments(undoable)) return sent ? ending(judged, 'unchecked') : undefined;
+  return sent || !needsSend ? ending(judged, 'verified') : undefined;
+}
+
+/** It writes earlier values into a resource that was there before the action and after it. */
+function writesFields({ planned, fields, seen }: Judged): boolean {
+  return (
+    planned.written !== undefined ||
+    (planned.draws.length > 0 && seen.resource !== undefined && fields.every(({ path }) => path.length > 0))
+  );
+}
+
+/** For a call that has landed. The last answers for the whole undo. */
+function ending(judged: Judged, shown: Check): Verdict {
+  const { planned, calls, undoable, fields, seen } = judged;
+  const check = seen.unsure ? 'unchecked' : shown;
+  if (!planned.last || seen.resource === undefined) return { kind: 'done', check };
+  const stuck = uncovered(judged);
+  if (stuck) return { kind: 'conflict', ...stuck, final: true };
+  if (planned.written && statesOf(planned, undoable, seen.resource).was === null)
+    return { kind: 'done', check: 'unchecked', inexact: HUSK };
+  const exact = undoable.manifest.tier === 'T0' || calls.every(writesPreState);
+  const left = fields.filter(
+    ({ state, asked, path }) =>
+      path.length > 0 && (state === 'ours' || (state === 'stays' && (asked || undoable.after === undefined))),
+  );
+  if (exact && left.length > 0) return { kind: 'done', check: 'unchecked', inexact: SIDE_EFFECTS };
+  const remains = fields.some(({ path, state }) => path.length === 0 && state !== 'back');
+  return { kind: 'done', check, inexact: remains ? 'Read back.' : undefined };
+}
+
+/** What the action changed and no call of its undo writes. */
+function uncovered({ calls, fields }: Judged): Conflict | undefined {
+  const apart = fields.filter(({ path }) => !calls.some((one) => concerns(one, path)));
+  const left = apart.filter(
+    ({ state, asked }) => state !== 'back' && (asked || apart.length === fields.length),
+  );
+  const unseen = left.some(({ note }) => note === NOTES.unseen);
+  return left.length > 0 ? { note: unseen ? NOTES.unseen : UNCOVERED, overtakenBy: [] } : undefined;
+}
+
+function pending(judged: Judged): Verdict | undefined {
+  return holds(judged, 'pending') === 'verified' ? { kind: 'pending' } : undefined;
+}
+
+function holds({ planned: { call, scope }, undoable, seen }: Judged, list: 'require' | 'pending'): Check {
+  const states = { before: undoable.contract.before, after: call.observe ? seen.own : seen.resource };
+  return conclude(examineTemplates(call[list], 'expect', scope, states));
+}
+
+/** A manifest's own `require` stands in for the guard, except where later work would be lost. An empty one always does. */
+export function isGuarded(planned: PlannedCall, undoable: Undoable): boolean {
+  return (
+    writesPreState(planned) ||
+    (planned.first &&
+      (planned.call.require === undefined ||
+        (planned.call.require.length > 0 && losesLaterWork(planned, undoable))))
+  );
+}
+
+function refusal(judged: Judged): Verdict | undefined {
+  const { planned, undoable, seen, mine, expectsNothing, expect } = judged;
+  const staying = conflictIn(mine);
+  // Fields are restored one by one, so those that are still the action's go back whatever the others hold.
+  const goesOn = planned.written && mine.some(({ state }) => state === 'ours');
+  // Once a refund may have landed, a change is most likely its own.
+  const guarded = isGuarded(planned, undoable) && (!judged.sent || losesLaterWork(planned, undoable));
+  if (staying && guarded && !goesOn) return { kind: 'conflict', ...staying };
+  if (!['verified', 'unchecked'].includes(holds(judged, 'require')))
+    return {
+      kind: 'conflict',
+      ...(staying?.overtakenBy.length ? staying : conflict('A precondition of the undo no longer holds.')),
+    };
+  if (seen.dependants?.length) return conflict('Other things now depend on it, and would be lost with it.');
+  if (!guarded || writesPreState(planned)) return undefined;
+  const wasSeen = undoable.contract.before !== undefined || orNull(undoable.after) !== null;
+  if (wasSeen && mine.length > 0 && mine.every(({ state }) => state === 'back'))
+    return conflict(NOTES.edited);
+  if (undoable.action.amount && expectsNothing && expect === 'verified' && orNull(seen.resource) !== null)
+    return conflict(
+      'What its undo expects held just after the call too, so a read cannot show whether it is needed.',
+    );
+  if (seen.resource === undefined) return undefined;
+  const { left, is } = statesOf(planned, undoable, seen.resource);
+  const since = left === undefined ? [] : changesBetween(left, is, undoable.manifest.observe);
+  return overwritesLaterWork(planned, is, since) ? conflict(NOTES.edited) : undefined;
+}
+
+function conflict(note: string): Verdict & Conflict {
+  return { kind: 'conflict', note, overtakenBy: [] };
+}
+
+function conflictIn(fields: readonly Field[]): Conflict | undefined {
+  const staying = fields.filter(({ state }) => state === 'stays');
+  const note = (staying.find(({ by }) => !by) ?? staying[0])?.note;
+  return note === undefined
+    ? undefined
+    : { note, overtakenBy: [...new Set(staying.flatMap(({ by }) => by ?? []))].slice(0, 30) };
+}
+
+function send(judged: Judged): Verdict {
+  const { planned, undoable, seen, fields, mine, target, expect, expectsNothing } = judged;
+  const { call, scope, written } = planned;
+  const { contract, manifest } = undoable;
+  const going = mine.filter(({ state }) => state === 'ours');
+  const named = (value: 'now' | 'restoreTo'): JsonObject =>
+    Object.fromEntries(going.map((field) => [field.path[0], field[value]]));
+  const args = argumentsFor(planned, undoable, { target, now: seen.resource, fields });
+  const expected = fill(call.expected, scope, evaluateExactly);
+  const sending = written
+    ? { args: { ...args, fields: named('restoreTo') }, expected: expected ?? named('now') }
+    : { args, expected };
+  if (manifest.redact && JSON.stringify(sending).includes(REDACTED)) return conflict(NOTES.redacted);
+  const compared =
+    contract.before !== undefined ||
+    (!leavesTrace(manifest) && (undoable.after !== undefined || mine.some(({ asked }) => asked)));
+  const watched =
+    Boolean(call.require?.length) || (compared && (seen.resource !== undefined || !planned.first));
+  return {
+    kind: 'send',
+    ...sending,
+    blind: expectsNothing && expect === 'verified' && !showsInFields(planned, undoable),
+    unguarded: !watched && writesBack(planned, undoable),
+    thenConflict: (written && conflictIn(mine)) || uncovered(judged),
+    fields: going,
+  };
 }
 
 /** Whether a read can show that this call has landed. */
 export function canReadBack(planned: PlannedCall, undoable: Undoable): boolean {
-  return Boolean(
-    planned.call.restore ||
-      planned.call.expect?.length ||
-      (planned.last && footprint(planned, undoable)?.length && undoable.contract.before !== undefined),
-  );
+  return Boolean(planned.call.expect?.length) || showsInFields(planned, undoable);
 }
 
-/** Restoring fields cannot remove a resource that the action created, so things are not exactly as before. */
-export function leavesHusk({ contract }: Undoable, calls: readonly PlannedCall[]): boolean {
-  return contract.before === null && Boolean(calls.at(-1)?.call.restore);
-}
-
-export function needsLook(planned: PlannedCall, undoable: Undoable): boolean {
-  const { require, pending } = planned.call;
+function showsInFields(planned: PlannedCall, undoable: Undoable): boolean {
+  const {
+    contract: { before },
+    manifest,
+    after,
+  } = undoable;
+  if (planned.written || before === undefined) return planned.written !== undefined;
+  const changed =
+    after === undefined ? undefined : changesBetween(before, after, manifest.observe, undoable.asked);
+  if (planned.draws.length > 0 && (changed ?? []).every((path) => path.length > 0)) return true;
   return (
-    canReadBack(planned, undoable) ||
-    Boolean(require?.length || pending?.length) ||
-    guardsFootprint(planned, undoable)
-  );
-}
-
-/** What is to be done about one call, given what the resource holds now. `sent`: it may already have landed. */
-export function assess(
-  planned: PlannedCall,
-  undoable: Undoable,
-  now: Json | undefined,
-  sent: boolean,
-): Assessment {
-  const { call, scope } = planned;
-  const states = { before: undoable.contract.before, after: now };
-  const verdict = (list: 'expect' | 'require' | 'pending') =>
-    conclude(examineTemplates(call[list], 'expect', scope, states));
-  const restoring = call.restore ? restoreOf(planned, undoable, now) : undefined;
-  const changes = restoring ?? footprintChanges(planned, undoable, now);
-  const left = changes.filter(({ conflict }) => !conflict);
-  const conflict = (note: string): Assessment => ({ kind: 'conflict', note, changes });
-  const edited = 'Someone has changed it since, so what they changed stays.';
-
-  if (restoring) {
-    if (now === null) return conflict('The resource no longer exists.');
-    if (left.length === 0 && changes.length > 0) return conflict(edited);
-    if (left.length === 0 && (!sent || ['verified', 'unchecked'].includes(verdict('expect'))))
-      return { kind: 'done', changes };
-  } else if (
-    call.expect?.length
-      ? verdict('expect') === 'verified'
-      : canReadBack(planned, undoable) && changes.length === 0
-  ) {
-    return { kind: 'done', changes: [] };
-  }
-  if (verdict('pending') === 'verified') return { kind: 'pending', changes };
-  if (!['verified', 'unchecked'].includes(verdict('require')))
-    return conflict('A precondition of the undo no longer holds.');
-  if (guardsFootprint(planned, undoable)) {
-    if (left.length < changes.length) return conflict(edited);
-    if (undoable.after === undefined && !sameJson(now, undoable.contract.before)) {
-      return conflict(
-        "What the action left was never read, so a later edit cannot be told from the agent's own.",
-      );
-    }
-  }
-
-  const args = fillObject(call.args, scope);
-  const fields = earlierValues(
-    left.map(({ field }) => field),
-    undoable.contract.before,
-  );
-  const send = restoring
-    ? {
-        args: { ...args, fields },
-        expected: fill(call.expected, scope) ?? Object.fromEntries(left.map((one) => [one.field, one.now])),
-      }
-    : { args, expected: fill(call.expected, scope) };
-  if (undoable.manifest.redact && JSON.stringify(send).includes(REDACTED))
-    return conflict('The undo needs a value that was redacted.');
-  return { kind: 'send', changes, ...send };
-}
-
-/** The fields that the call wrote and that do not yet hold their earlier value. */
-function restoreOf(
-  { call, scope }: PlannedCall,
-  { contract, tainted, manifest }: Undoable,
-  now: Json | undefined,
-): FieldChange[] {
-  const written = fillObject(writtenFields(call), scope);
-  return Object.entries(written).flatMap(([field, value]) => {
-    const [current, restoreTo] = [fieldOf(now, field), fieldOf(contract.before, field)];
-    const hidden = manifest.redact !== undefined && JSON.stringify([value, restoreTo]).includes(REDACTED);
-    if (!hidden && (sameJson(current, restoreTo) || sameJson(value, restoreTo))) return [];
-    return {
-      field,
-      now: hidden ? REDACTED : current,
-      restoreTo,
-      conflict: hidden || tainted.includes(field) || !sameJson(current, value),
-    };
-  });
-}
-
-/** An exact inverse that states no condition of its own must still find what the action left. */
-function guardsFootprint(planned: PlannedCall, undoable: Undoable): boolean {
-  const { require, expected, restore } = planned.call;
-  const unconditional = !restore && require === undefined && expected === undefined;
-  const watched = undoable.after != null || undoable.contract.before !== undefined;
-  return (
-    planned.first &&
-    unconditional &&
-    watched &&
-    undoable.manifest.tier === 'T0' &&
+    manifest.tier === 'T0' &&
+    planned.last &&
     !planned.call.observe &&
-    planned.observe !== undefined
+    (changed?.length ? true : isCoveredByRead(planned, undoable))
   );
 }
 
-const BOOKKEEPING = /^((last_?)?(updated|modified|changed)(_?(at|on|time|date))?|etag|version|rev(ision)?)$/i;
-/** Stands for a resource that is not an object, or does not exist. */
-const WHOLE = '';
-
-function partOf(resource: Json | undefined, field: string): Json {
-  return field === WHOLE ? (resource ?? null) : fieldOf(resource, field);
-}
-
-/** The fields that a T0 action was seen to change. */
-function footprint(
-  { call, observe }: PlannedCall,
-  { manifest, contract, after }: Undoable,
-): string[] | undefined {
-  if (manifest.tier !== 'T0' || call.observe || call.restore || after === undefined) return undefined;
-  const [was, became] = [steady(contract.before ?? null, observe), steady(after, observe)];
-  if (![was, became].every((state) => state === null || isObject(state)))
-    return sameJson(was, became) ? [] : [WHOLE];
-  const named = JSON.stringify(contract.args);
-  const fields = new Set([was, became].flatMap((state) => Object.keys(state ?? {})));
-  const changed = [...fields].filter((field) => !sameJson(fieldOf(was, field), fieldOf(became, field)));
-  const meant = changed.filter((field) => !BOOKKEEPING.test(field) || named.includes(field));
-  return meant.length > 0 ? meant : changed;
-}
-
-function footprintChanges(planned: PlannedCall, undoable: Undoable, now: Json | undefined): FieldChange[] {
-  const { contract, after, manifest } = undoable;
-  if (now === undefined) return [];
-  return (footprint(planned, undoable) ?? []).flatMap((field) => {
-    const [current, restoreTo, left] = [
-      partOf(now, field),
-      partOf(contract.before, field),
-      partOf(after, field),
-    ];
-    if (sameJson(current, restoreTo)) return [];
-    const hidden = manifest.redact !== undefined && JSON.stringify(left).includes(REDACTED);
-    return {
-      field,
-      now: hidden ? REDACTED : current,
-      restoreTo,
-      conflict: !hidden && !sameJson(current, left),
-    };
+/** What this call will put back, and what it must leave. */
+function changesOf(judged: Judged): FieldChange[] {
+  const { planned, undoable, mine } = judged;
+  if (!isGuarded(planned, undoable) && undoable.manifest.tier !== 'T0') return [];
+  return mine.flatMap(({ path, now, restoreTo, state, by }): FieldChange[] => {
+    const conflict = state === 'stays';
+    if (
+      state === 'back' ||
+      (!conflict && undoable.contract.before === undefined && undoable.manifest.tier !== 'T0')
+    )
+      return [];
+    if (path.length > 0 || ![now, restoreTo].every((one) => one === null || isObject(one)))
+      return [{ field: path.join('.'), now, restoreTo, conflict, by }];
+    return [...new Set([now, restoreTo].flatMap((one) => Object.keys(one ?? {})))].flatMap((field) => {
+      const [is, was] = [valueAt(now, [field]), valueAt(restoreTo, [field])];
+      const edited = conflict && !sameJson(is, valueAt(undoable.after, [field]));
+      return sameJson(is, was) || (conflict && !edited)
+        ? []
+        : { field, now: is, restoreTo: was, conflict, by };
+    });
   });
 }

@@ -1,11 +1,23 @@
+import { approvalFault, earlierSetup, isStale, rulingOn } from '../executor/approval-terms.ts';
 import { record } from '../ledger/actions.ts';
-import { awaiting, openApproval, type Question } from '../ledger/approvals.ts';
+import {
+  awaiting,
+  openApproval,
+  type Question,
+  undoApprovalOf,
+  withdrawApproval,
+} from '../ledger/approvals.ts';
 import type { Draft } from '../ledger/draft.ts';
-import { ruleScope } from '../policy/rule-scope.ts';
-import { applyPolicy, REGRET } from '../policy/rules.ts';
+import { closeIncidentOf } from '../ledger/incidents.ts';
+import { REGRET, type Ruling } from '../policy/rules.ts';
 import type { Action, UndoProgress } from '../protocol/action.ts';
+import { own } from '../protocol/json.ts';
+import type { Reversal } from '../protocol/reversal.ts';
+import { stayedDone } from '../protocol/states.ts';
+import { personIn } from '../protocol/words.ts';
+import type { FleetSetup } from '../registry/configs.ts';
 import type { Setup } from '../registry/setup.ts';
-import type { Undoable } from './assess.ts';
+import type { Undoable } from './evidence.ts';
 
 type Authority =
   | { kind: 'granted' }
@@ -13,57 +25,128 @@ type Authority =
   | { kind: 'asked' }
   | { kind: 'refused'; state: 'undo_failed' | 'unrecoverable'; note: string };
 
-/**
- * A compensation's authority is the recorded contract. Only a rule that names `regret` stands in its way,
- * or money that would move on nothing but an agent's word.
- */
-export function authorityFor(
-  action: Action,
-  { scope, contract }: Undoable,
-  setup: Setup,
-  now: number,
-): Authority {
-  const { policy } = setup.config;
-  const { tool, tier, approval } = action;
-  const sandbox = setup.connectors.get(action.connector ?? '')?.sandbox ?? false;
-  const seen = ruleScope(scope, {
-    ...action,
-    sandbox,
-    parties: contract.parties,
-    owner: setup.config.agents[action.agent]?.owner,
-  });
-  const ruling = applyPolicy(policy, { agent: REGRET, tool, tier, sandbox, scope: seen });
-  if (ruling.verdict === 'deny') return { kind: 'refused', state: 'undo_failed', note: ruling.reason };
-  if (ruling.verdict !== 'approval' && (!action.amount || action.confirmed)) return { kind: 'granted' };
+const BY_RULE = 'undo_approval_required';
+const UNGUARDED = 'undo_unguarded';
 
-  const asked = approval?.code.startsWith('undo_') ? approval : undefined;
-  if (asked?.status === 'approved' && (now < asked.expiresAt || action.state === 'reversing'))
+/**
+ * A compensation's authority is the recorded contract. Only a rule that names `regret` stands in its way, money
+ * that would move on nothing but an agent's word, or a call that nothing could check before it overwrites or deletes.
+ */
+export async function authorityFor(
+  setup: FleetSetup,
+  undoable: Undoable,
+  unguarded = false,
+): Promise<Authority> {
+  const { action } = undoable;
+  const ruling = await bindingRuling(setup, undoable);
+  if (ruling.verdict === 'deny') return { kind: 'refused', state: 'undo_failed', note: ruling.reason };
+  const why = whyAsk(action, ruling, unguarded);
+  if (!why) return { kind: 'granted' };
+
+  const question = {
+    ...why,
+    seconds: setup.config.policy.approvalSeconds,
+    configDigest: setup.digest ?? undefined,
+  };
+  const asked = undoApprovalOf(action);
+  const stale =
+    asked !== undefined &&
+    ((why.code === BY_RULE && asked.code !== BY_RULE) || (await isStale(setup, undoable)));
+  const fault = approvalFault(action, { stale, now: Date.now() });
+  // An undo that has begun is finished, however long its service takes.
+  if (asked?.status === 'approved' && !stale && (!fault || action.state === 'reversing'))
     return { kind: 'granted' };
-  if (asked?.status === 'denied')
-    return { kind: 'refused', state: 'unrecoverable', note: 'An approver declined the undo.' };
-  if (asked && now < asked.expiresAt) return { kind: 'asked' };
-  if (asked && action.state === 'executed')
+  // Whoever has an ended undo tried again asks afresh.
+  if (!asked || asked.status === 'approved' || stayedDone(action.state)) return { kind: 'ask', question };
+  if (asked.status === 'denied')
+    return {
+      kind: 'refused',
+      state: 'unrecoverable',
+      note: 'An approver declined the undo. It can be asked for again.',
+    };
+  if (fault === 'expired')
     return { kind: 'refused', state: 'undo_failed', note: 'Nobody approved the undo in time.' };
-  const why =
-    ruling.verdict === 'approval'
-      ? { code: 'undo_approval_required', reason: ruling.reason, needsTicket: ruling.ticket }
-      : {
-          code: 'undo_unconfirmed',
-          reason: "It would move money, and Palinode has only the agent's word for the result.",
-        };
-  return { kind: 'ask', question: { ...why, seconds: policy.approvalSeconds } };
+  return fault ? { kind: 'ask', question } : { kind: 'asked' };
 }
 
-export function askToUndo(draft: Draft, action: Action, question: Question, undo: UndoProgress): Action {
+function whyAsk(
+  { amount, confirmed }: Action,
+  ruling: Ruling,
+  unguarded: boolean,
+): Pick<Question, 'code' | 'reason' | 'needsTicket'> | undefined {
+  const blind = 'Nothing can show whether it would overwrite or remove later work.';
+  if (ruling.verdict === 'approval')
+    return {
+      code: BY_RULE,
+      reason: unguarded ? `${ruling.reason} ${blind}` : ruling.reason,
+      needsTicket: ruling.ticket,
+    };
+  if (amount && !confirmed)
+    return {
+      code: 'undo_unconfirmed',
+      reason: "It would move money, and Palinode has only the agent's word for the result.",
+    };
+  return unguarded ? { code: UNGUARDED, reason: blind } : undefined;
+}
+
+/**
+ * The rules in force speak of the fleet as it is now. Where the action's tool, agent or connector has since been
+ * renamed or moved, they say nothing of it, and those that it was made or asked under still bind.
+ */
+async function bindingRuling(setup: FleetSetup, undoable: Undoable): Promise<Ruling> {
+  const { action } = undoable;
+  const digests = new Set([action.configDigest, action.approval?.configDigest ?? action.configDigest]);
+  const earlier = await Promise.all([...digests].map((digest) => earlierSetup(setup, digest)));
+  const moved = earlier.filter(
+    (one): one is Setup => one !== undefined && placeIn(one, action) !== placeIn(setup, action),
+  );
+  const rulings = [setup, ...moved].map((one) => rulingOn(one, undoable, REGRET));
+  const strictest = (verdict: Ruling['verdict']): Ruling | undefined =>
+    rulings.find((one) => one.verdict === verdict);
+  return strictest('deny') ?? strictest('approval') ?? (rulings[0] as Ruling);
+}
+
+/** All that a rule can know an action by, and that a configuration can change. */
+function placeIn({ tools, connectors, config }: Setup, { tool, agent, connector = '' }: Action): string {
+  const manifest = tools.get(tool);
+  return JSON.stringify([
+    manifest?.tier,
+    manifest?.connector,
+    own(config.agents, agent)?.owner,
+    connectors.get(connector)?.sandbox,
+  ]);
+}
+
+/** A rule wants a second person. Any other question may be answered by whoever asked for the undo. */
+export function askToUndo(
+  draft: Draft,
+  action: Action,
+  question: Question,
+  undo: UndoProgress,
+  { by, resumedBy = [] }: Reversal,
+): Action {
+  const askers = [by, ...resumedBy, ...(undo.retriedBy ? [undo.retriedBy] : [])];
+  const barred = {
+    [BY_RULE]: [action.onBehalfOf, ...askers.map(personIn)].filter((name) => name !== undefined),
+    [UNGUARDED]: [],
+  }[question.code];
+  withdrawApproval(draft, action, 'cancelled');
+  closeIncidentOf(draft, action, ['conflict', 'undo_failed'], REGRET);
   const waiting = record(draft, action, {
     kind: 'approval_requested',
     by: REGRET,
     set: {
       ...awaiting(action, question, draft.now),
+      state: stayedDone(action.state) ? 'reversing' : undefined,
       wantedBy: undo.reversalId,
       undo: { ...undo, note: 'Waiting for approval.' },
     },
   });
-  openApproval(draft, waiting, question, 'undo');
+  openApproval(
+    draft,
+    waiting,
+    { ...question, requestedBy: askers.at(-1), askedBy: barred && [...new Set(barred)] },
+    'undo',
+  );
   return waiting;
 }

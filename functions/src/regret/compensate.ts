@@ -1,52 +1,51 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Outcome } from '../connectors/connector.ts';
+import { intend, type Route, routeOf } from '../executor/intent.ts';
 import { keepReported } from '../executor/keep.ts';
 import { type Look, look } from '../executor/observe.ts';
 import { windowOf } from '../executor/outcome.ts';
-import { deduplicatesMs, send } from '../executor/send.ts';
-import { deadlineOf } from '../executor/unknown.ts';
+import { send } from '../executor/send.ts';
 import { record } from '../ledger/actions.ts';
 import { fleetRef } from '../ledger/documents.ts';
 import { REGRET } from '../policy/rules.ts';
-import type { Action, Reported, UndoProgress } from '../protocol/action.ts';
+import { type Action, type Reported, type UndoProgress, wholeIntent } from '../protocol/action.ts';
+import { type Json, sameJson } from '../protocol/json.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../protocol/limits.ts';
-import type { FieldChange } from '../protocol/reversal.ts';
 import { type State, stayedDone } from '../protocol/states.ts';
 import type { Check } from '../protocol/words.ts';
-import {
-  type Assessment,
-  assess,
-  callsOf,
-  canReadBack,
-  leavesHusk,
-  needsLook,
-  type PlannedCall,
-  type Undoable,
-} from './assess.ts';
+import { type Assessment, assess, canReadBack } from './assess.ts';
 import { askToUndo, authorityFor } from './authority.ts';
-import { nextMove } from './next-move.ts';
-import { endUndo, progressOf, undoneState } from './progress.ts';
+import { callsOf, type PlannedCall } from './calls.ts';
+import type { Undoable } from './evidence.ts';
+import type { History } from './history.ts';
+import { lookAround } from './looks.ts';
+import { type Move, nextMove } from './next-move.ts';
+import { endUndo, progressOf, undoneAs } from './progress.ts';
 import { nextRecheck } from './recheck.ts';
 import { Halted, type Work, writeStep } from './work.ts';
+import type { Writer } from './writers.ts';
 
 /** How long a call may keep saying "not now", and a read keep failing, before a person is told. */
 const PATIENCE = { retry: DAY, silence: 2 * MINUTE, pending: 60 * DAY };
 
-const HUSK = 'Its fields are emptied, but the resource that it created is still there.';
-
 type Sendable = Extract<Assessment, { kind: 'send' }>;
+type Landed = Extract<Move, { kind: 'landed' }>;
 
 /** One action's undo: for each of its calls, look first, record intent, call, read back. */
 export class Compensation {
   readonly #work: Work;
+  readonly #history: History;
   readonly #undoable: Undoable;
   readonly #calls: PlannedCall[];
   #action: Action;
   #undo: UndoProgress;
+  #others: Writer[] = [];
   #reported: Reported | undefined;
 
-  constructor(work: Work, action: Action, undoable: Undoable) {
+  constructor(work: Work, history: History, undoable: Undoable) {
+    const { action } = undoable;
     this.#work = work;
+    this.#history = history;
     this.#action = action;
     this.#undoable = undoable;
     this.#calls = callsOf(undoable);
@@ -56,53 +55,78 @@ export class Compensation {
 
   /** Goes as far as it can for now, and returns the action as it then stands. */
   async run(): Promise<Action> {
+    await this.#readHistory(false);
+    let inexact: string | undefined;
     for (let planned = this.#calls[this.#undo.call]; planned; planned = this.#calls[this.#undo.call]) {
-      const check = await this.#make(planned);
-      if (!check) return this.#action;
-      const weakest = planned.first || this.#undo.check === 'verified' ? check : 'unchecked';
+      const landed = await this.#make(planned);
+      if (!landed) return this.#action;
+      // An exact inverse is judged by what it leaves in the end. Anything else, by its weakest call.
+      const byEnd = planned.last && this.#action.tier === 'T0' && !planned.call.expect?.length;
+      const check = planned.first || byEnd || this.#undo.check === 'verified' ? landed.check : 'unchecked';
       this.#undo = {
         ...this.#undo,
         call: this.#undo.call + 1,
         intent: null,
         acceptedAt: null,
-        check: weakest,
+        check,
         since: Date.now(),
       };
+      inexact = landed.inexact;
     }
-    const { check } = this.#undo;
-    const note = check === 'verified' ? 'Read back.' : 'There is no way to read it back.';
-    if (leavesHusk(this.#undoable, this.#calls)) await this.#end('compensated', HUSK, check);
-    else await this.#end(undoneState(this.#action), note, check);
+    const { state, note } = undoneAs(this.#action, {
+      calls: this.#calls.length,
+      check: this.#undo.check,
+      inexact,
+    });
+    await this.#end(state, note, this.#undo.check);
     return this.#action;
   }
 
+  async #readHistory(thorough: boolean): Promise<void> {
+    const others = await this.#history.around(this.#action, this.#undoable, thorough);
+    this.#others = await this.#history.writers(this.#action, others);
+  }
+
   /** Returns how the call was seen to land, or nothing if the undo stops here. */
-  async #make(planned: PlannedCall): Promise<Check | undefined> {
-    const { contract } = this.#undoable;
+  async #make(planned: PlannedCall): Promise<Landed | undefined> {
+    const undoable = this.#undoable;
+    const { setup } = this.#work;
+    const route = routeOf(
+      setup,
+      { connector: planned.connector, tool: planned.call.tool },
+      undoable.contract,
+    );
     const terms = {
-      readable: canReadBack(planned, this.#undoable),
+      readable: canReadBack(planned, undoable),
       restores: Boolean(planned.call.restore),
       movesMoney: Boolean(this.#action.amount),
-      deduplicatesMs: deduplicatesMs(this.#work.setup, planned.connector, planned.call.tool),
-      deadlineMs: deadlineOf(contract),
-      windowMs: windowOf(contract),
+      route,
+      windowMs: windowOf(undoable.contract),
     };
     for (let sends = 0, pause = 25; ; ) {
       const { intent, acceptedAt } = this.#undo;
-      if (acceptedAt !== null && !terms.readable && !planned.call.pending) return 'unchecked';
-      const seen = needsLook(planned, this.#undoable)
-        ? await look(this.#work.setup, planned, planned.scope)
-        : undefined;
-      const found =
-        seen && seen.observed === undefined
+      const sent = intent !== null;
+      const seen = await lookAround(
+        (observe) => look(setup, { observe }, planned.scope),
+        planned,
+        undoable,
+        sent,
+      );
+      const judge = (): Assessment | undefined =>
+        'failed' in seen
           ? undefined
-          : assess(planned, this.#undoable, seen?.observed, intent !== null);
+          : assess({ planned, calls: this.#calls, undoable, others: this.#others, seen, sent });
+      let found = judge();
+      // Before a person is blamed, an action that has only just written is looked for.
+      if (found?.kind === 'conflict' && (!sent || terms.restores))
+        found = await this.#readHistory(true).then(judge);
       const move = nextMove({ ...terms, found, intent, acceptedAt, sends, now: Date.now() });
       switch (move.kind) {
         case 'landed':
-          return move.check;
+          return move;
         case 'send':
-          if (!(await this.#authorised()) || !(await this.#send(planned, move, ++sends))) return undefined;
+          if (!(await this.#authorised(move.unguarded || Boolean(planned.call.confirm)))) return undefined;
+          if (!(await this.#send(planned, route, move, ++sends))) return undefined;
           break;
         case 'forget':
           this.#undo = { ...this.#undo, intent: null, acceptedAt: null };
@@ -116,57 +140,54 @@ export class Compensation {
         case 'pending':
           return this.#waitOrFail('Accepted, and not yet settled.', PATIENCE.pending, { accepted: true });
         case 'unreadable':
-          return this.#unreadable(seen ?? {});
+          return this.#unreadable('failed' in seen ? seen.failed : {});
         case 'end':
-          return this.#end(
-            move.state,
-            move.note,
-            move.check,
-            move.state === 'conflict' ? found?.changes : undefined,
-          );
+          // Its send has been answered and read back, so a later try may send what is free by then.
+          if (move.state === 'conflict' && acceptedAt !== null)
+            this.#undo = { ...this.#undo, intent: null, acceptedAt: null, round: this.#undo.round + 1 };
+          return this.#end(move.state, move.note, move.check, move.state === 'conflict' ? found : undefined);
       }
     }
   }
 
-  async #authorised(): Promise<boolean> {
+  async #authorised(unguarded: boolean): Promise<boolean> {
     const action = this.#action;
-    const authority = authorityFor(action, this.#undoable, this.#work.setup, Date.now());
-    if (authority.kind === 'refused')
-      await this.#end(
-        action.state === 'reversing' ? 'undo_failed' : authority.state,
-        authority.note,
-        'unchecked',
-      );
+    const { setup, reversal } = this.#work;
+    const authority = await authorityFor(setup, { ...this.#undoable, action }, unguarded && !reversal.drill);
+    if (authority.kind === 'refused') {
+      const begun = this.#undo.intent !== null || this.#undo.call > 0;
+      await this.#end(begun ? 'undo_failed' : authority.state, authority.note, 'unchecked');
+    }
     if (authority.kind === 'ask') {
       this.#action = await writeStep(this.#work, action, (draft) =>
-        askToUndo(draft, action, authority.question, this.#undo),
+        askToUndo(draft, action, authority.question, this.#undo, reversal),
       );
     }
     return authority.kind === 'granted';
   }
 
   /** Returns whether there is now something to read back. */
-  async #send(planned: PlannedCall, { args, expected }: Sendable, sends: number): Promise<boolean> {
+  async #send(
+    planned: PlannedCall,
+    route: Route,
+    { args, expected }: Sendable,
+    sends: number,
+  ): Promise<boolean> {
     const { setup, invocation, reversal } = this.#work;
     const action = this.#action;
-    const earlier = this.#undo.intent;
+    const { intent: earlier, call, round } = this.#undo;
+    const key = `${action.id}-undo-${call}-${round}`;
     this.#action = await writeStep(
       this.#work,
       action,
       (draft) => {
         if (reversal.automatic && draft.get(fleetRef(setup.fleet))?.paused) throw new Halted();
-        const deadline = draft.now + deadlineOf(this.#undoable.contract);
-        const intent = {
-          invocation,
-          firstAt: earlier?.firstAt ?? draft.now,
-          deadline,
-          sends: (earlier?.sends ?? 0) + 1,
-        };
+        const intent = intend(route, { key, invocation, now: draft.now }, earlier);
         const set = {
           state: 'reversing',
           wantedBy: reversal.id,
           checkUntil: null,
-          dueAt: null,
+          putOff: { until: null },
           undo: { ...this.#undo, intent, note: 'Being undone.' },
         } as const;
         return record(draft, action, {
@@ -179,15 +200,14 @@ export class Compensation {
       reversal.automatic ? [fleetRef(setup.fleet)] : [],
     );
     this.#undo = this.#action.undo ?? this.#undo;
-    const { call, round, intent } = this.#undo;
     const outcome = await send(setup, planned.connector, {
       purpose: 'undo',
       tool: planned.call.tool,
       args,
       expected,
       actionId: action.id,
-      idempotencyKey: `${action.id}-undo-${call}-${round}`,
-      deadline: intent?.deadline ?? 0,
+      idempotencyKey: key,
+      deadline: this.#undo.intent?.deadline ?? 0,
     });
     return this.#take(outcome, earlier, sends);
   }
@@ -234,12 +254,7 @@ export class Compensation {
     const now = Date.now();
     const waited = now - this.#undo.since;
     if (accepted) {
-      const intent = this.#undo.intent ?? {
-        invocation: this.#work.invocation,
-        firstAt: now,
-        deadline: now,
-        sends: 0,
-      };
+      const intent = this.#undo.intent ?? wholeIntent({ firstAt: now, deadline: now, sends: 0 });
       this.#undo = { ...this.#undo, intent, acceptedAt: this.#undo.acceptedAt ?? now };
     }
     if (waited >= patience) return this.#end('undo_failed', note, 'inconclusive');
@@ -247,13 +262,13 @@ export class Compensation {
     return this.#wait(note, now + Math.max(atLeast, Math.min(longest, Math.max(SECOND, waited / 4))));
   }
 
-  async #wait(note: string, dueAt: number): Promise<undefined> {
+  async #wait(note: string, until: number): Promise<undefined> {
     const action = this.#action;
     const set = {
       state: 'reversing',
       wantedBy: this.#undo.reversalId,
       checkUntil: null,
-      dueAt: Math.ceil(dueAt),
+      putOff: { until: Math.ceil(until) },
       undo: { ...this.#undo, note },
     } as const;
     this.#action = await writeStep(this.#work, action, (draft) =>
@@ -262,12 +277,16 @@ export class Compensation {
     return undefined;
   }
 
-  async #end(state: State, note: string, check: Check, changes?: FieldChange[]): Promise<undefined> {
+  async #end(state: State, note: string, check: Check, found?: Assessment): Promise<undefined> {
     const action = this.#action;
+    const { changes, overtakenBy = [] } = found?.kind === 'conflict' ? found : {};
     // Another look at an old failure has found nothing new.
-    if (stayedDone(action.state) && action.state === state) return undefined;
+    if (stayedDone(action.state) && action.state === state && sameJson(overtakenBy, action.overtakenBy ?? []))
+      return undefined;
     const { contract } = this.#undoable;
-    const reported = changes ? keepReported({ result: { changes } }, contract, undefined) : this.#reported;
+    const reported = changes
+      ? keepReported({ result: { changes } as Json }, contract, undefined)
+      : this.#reported;
     const rechecks = state === 'compensated' && check === 'verified';
     this.#action = await writeStep(this.#work, action, (draft) => {
       const recheckAt = rechecks ? nextRecheck(action, this.#undoable, draft.now, draft.now) : undefined;
@@ -276,6 +295,7 @@ export class Compensation {
         undo: { ...this.#undo, note, check },
         parties: contract.parties,
         reported,
+        overtakenBy,
         recheckAt,
       });
     });

@@ -1,27 +1,28 @@
-import { plannedUndo } from '../executor/contract.ts';
+import pLimit from 'p-limit';
+import type { Rehearsal } from '../connectors/connector.ts';
 import { scrub } from '../executor/keep.ts';
 import { look } from '../executor/observe.ts';
-import { withRoomFor } from '../ledger/weight.ts';
+import { byWeight } from '../ledger/weight.ts';
 import { derivedId, sha256 } from '../platform/digest.ts';
-import { ExpressionError } from '../policy/expression.ts';
+import { maskMadeFrom } from '../platform/masking/mask.ts';
 import type { Action } from '../protocol/action.ts';
-import { isObject, type Json, jsonBytes } from '../protocol/json.ts';
+import { jsonBytes } from '../protocol/json.ts';
 import { LIMITS } from '../protocol/limits.ts';
 import type { DryRun, PlannedStep, Scope } from '../protocol/reversal.ts';
-import { hadNoEffect, isInFlight, isUndone, isWaiting } from '../protocol/states.ts';
 import type { FleetSetup } from '../registry/configs.ts';
-import { assess, callsOf, needsLook, type Undoable } from './assess.ts';
-import { readUndoable, whyItStays } from './evidence.ts';
+import { readUndoable, type Undoable } from './evidence.ts';
 import { totalExposure } from './finish.ts';
-import { inOrder } from './graph.ts';
+import { type Foreseen, foregone, foresee, only, prefetch } from './foresee.ts';
+import { ForeseenWorld } from './foreseen-world.ts';
+import { History } from './history.ts';
 import { relatedTo } from './leads.ts';
-import { inPool } from './pool.ts';
+import { BLOCKED, blockedBy, planOf, type StepResult } from './plan.ts';
 import { stepOf } from './progress.ts';
 import { gatherScope, refuseBroken } from './scope.ts';
 import { pastLimit } from './sieve.ts';
 import { isStep, membersDigest } from './store.ts';
 
-type Foreseen = Pick<PlannedStep, 'will' | 'note' | 'calls' | 'changes'>;
+type Played = Foreseen & { action: Action; shown: Pick<PlannedStep, 'parties' | 'calls' | 'changes'> };
 
 /** What an undo would do. It reads, and changes nothing. `members` is what binds the real undo. */
 export async function dryRun(
@@ -31,39 +32,25 @@ export async function dryRun(
 ): Promise<{ plan: DryRun; members: string }> {
   const { fleet } = setup;
   const { actions } = refuseBroken(await gatherScope(fleet, scope, include));
-  const latestFirst = inOrder(actions.filter(isStep)).reverse();
+  let played = await play(setup, actions, new Map());
+  const refused = await rehearse(setup, played);
+  if (refused.size > 0) played = await play(setup, actions, refused);
 
-  // Steps on one resource go in turn, each seeing the resource as the one before would leave it.
-  const foreseen = new Map<string, PlannedStep>();
-  let bytes = 0;
-  const lanes = Map.groupBy(latestFirst, ({ id, resourceKey }) => resourceKey ?? id).values();
-  await inPool([...lanes], 128, async (lane) => {
-    const resource: { state?: Json } = {};
-    const add = async (action: Action): Promise<void> => {
-      if (bytes > LIMITS.dryRunBytes) return;
-      const undoable = await readUndoable(fleet, action);
-      const parties = undoable?.contract.parties ?? [];
-      const step = { ...stepOf(action), parties, ...(await foresee(setup, action, undoable, resource)) };
-      bytes += jsonBytes(step);
-      foreseen.set(action.id, step);
-    };
-    for (const action of lane) await withRoomFor(action, () => add(action));
-  });
-  if (bytes > LIMITS.dryRunBytes) throw pastLimit(`${LIMITS.dryRunBytes / 2 ** 20} MB in a dry run`);
-
-  const steps = latestFirst.flatMap(({ id }) => foreseen.get(id) ?? []);
-  const staying = latestFirst.map(({ id, amount, undoable }) => {
-    const { will } = foreseen.get(id) ?? {};
-    return {
-      amount,
-      exposure:
-        will === 'stay' || will === 'conflict' || (will === 'wait' && !undoable) ? (amount?.minor ?? 0) : 0,
-    };
-  });
+  const steps = played.map(({ action, will, note, shown }) => ({
+    ...stepOf(action),
+    will,
+    note,
+    ...shown,
+  }));
+  const staying = played.map(({ action: { amount, undoable }, will }) => ({
+    amount,
+    exposure:
+      will === 'stay' || will === 'conflict' || (will === 'wait' && !undoable) ? (amount?.minor ?? 0) : 0,
+  }));
   const plan: DryRun = {
     dryRun: true,
     planDigest: derivedId(
-      steps.map(({ actionId, will, calls, changes }) =>
+      played.map(({ action: { id: actionId }, will, calls, changes }) =>
         sha256(JSON.stringify([actionId, will, calls, changes])),
       ),
     ),
@@ -75,78 +62,107 @@ export async function dryRun(
   return { plan, members: membersDigest(actions) };
 }
 
-async function foresee(
+/** Plays the steps in the order of undoing, each on what those before it would leave. Reads run ahead in parallel. */
+async function play(
   setup: FleetSetup,
-  action: Action,
-  undoable: Undoable | undefined,
-  resource: { state?: Json },
-): Promise<Foreseen> {
-  const { state } = action;
-  const only = (will: PlannedStep['will'], note: string): Foreseen => ({
-    will,
-    note,
-    calls: [],
-    changes: [],
-  });
-  if (isWaiting(state)) return only('cancel', 'It has not been sent.');
-  if (hadNoEffect(state)) return only('nothing', 'It had no effect.');
-  if (isUndone(state)) return only('nothing', 'It has already been taken back.');
-  if (isInFlight(state)) return only('wait', 'Whether it ran is not known yet.');
-  const stays = state === 'unrecoverable' ? action.undo?.note : whyItStays(action, undoable, Date.now());
-  if (stays !== undefined || !undoable) return only('stay', stays ?? '');
-  try {
-    return await foreseeCalls(setup, action, undoable, resource);
-  } catch (error) {
-    if (error instanceof ExpressionError)
-      return only('conflict', `The undo cannot be worked out: ${error.message}.`);
-    throw error;
+  actions: readonly Action[],
+  refused: ReadonlyMap<string, string>,
+): Promise<Played[]> {
+  const world = new ForeseenWorld(setup);
+  const history = new History(setup, actions);
+  const played = new Map<string, Played>();
+  const results = new Map<string, StepResult>();
+  const touched = new Set<string | undefined>();
+  /** An action as the steps so far would leave it. */
+  const asPlayed = (action: Action): Action[] => {
+    const will = played.get(action.id)?.will;
+    if (will === 'undo' || will === 'nothing') return [];
+    return [will === 'conflict' ? { ...action, state: 'conflict' } : action];
+  };
+  let bytes = 0;
+  for (const some of byWeight(planOf(actions), ({ action }) => action.contract)) {
+    const ahead = await pLimit(128).map(some, ({ action }) => readAhead(setup, { world, history }, action));
+    for (const [i, { action, after }] of some.entries()) {
+      const blocked = blockedBy(
+        after.map(({ id, kind }) => ({ kind, result: results.get(id) ?? 'settled' })),
+      );
+      results.set(action.id, blocked ?? 'settled');
+      if (!isStep(action)) continue;
+      const { undoable, around = [] } = ahead[i] ?? {};
+      const others = async (thorough: boolean) => {
+        const found = thorough && undoable ? await history.around(action, undoable, true) : around;
+        return history.writers(action, found.flatMap(asPlayed));
+      };
+      const stage = { setup, world, others, touched: touched.has(action.resourceKey ?? action.id) };
+      const refusal = refused.get(action.id);
+      const foreseen =
+        foregone(action, undoable) ??
+        (blocked && only('wait', BLOCKED)) ??
+        (refusal ? only('conflict', refusal) : await foresee(stage, undoable as Undoable));
+      if (foreseen.will === 'conflict') results.set(action.id, 'failed');
+      if (foreseen.calls.length > 0) touched.add(action.resourceKey);
+      const calls = foreseen.calls.map(({ tool, args }) => ({
+        tool,
+        args: undoable ? scrub(args, undoable.contract, undefined) : args,
+      }));
+      const { args, before, result } = undoable?.scope ?? {};
+      // An undo may carry a secret of the action's under another name.
+      const shown = maskMadeFrom(
+        { args, before, result },
+        { parties: undoable?.contract.parties ?? [], calls, changes: foreseen.changes },
+      );
+      played.set(action.id, { ...foreseen, action, shown });
+      bytes += jsonBytes([stepOf(action), shown]);
+      if (bytes > LIMITS.dryRunBytes) throw pastLimit(`${LIMITS.dryRunBytes / 2 ** 20} MB in a dry run`);
+    }
+    world.forgetReads();
   }
+  return [...played.values()].map((step) =>
+    isFreedBy(step, played) ? { ...step, will: 'undo', note: 'It goes back after a later step.' } : step,
+  );
 }
 
-/** Only the next call can be judged: those after it depend on what it does. */
-async function foreseeCalls(
-  setup: FleetSetup,
+async function readAhead(
+  { fleet }: FleetSetup,
+  { world, history }: { world: ForeseenWorld; history: History },
   action: Action,
-  undoable: Undoable,
-  resource: { state?: Json },
-): Promise<Foreseen> {
-  const calls = plannedUndo(undoable.manifest, undoable.scope);
-  const next = callsOf(undoable)[action.undo?.call ?? 0];
-  if (!next) return { will: 'undo', note: '', calls, changes: [] };
-  const shared = !next.call.observe;
-  let now = shared ? resource.state : undefined;
-  if (now === undefined && needsLook(next, undoable)) {
-    now = (await look(setup, next, next.scope)).observed;
-    if (now === undefined)
-      return { will: 'wait', note: 'The resource cannot be read just now.', calls, changes: [] };
-  }
-  const found = assess(next, undoable, now, Boolean(action.undo?.intent));
-  const changes = scrub(found.changes, undoable.contract, undefined);
-  const restored = found.changes
-    .filter(({ conflict }) => !conflict)
-    .map(({ field, restoreTo }) => [field, restoreTo]);
-  if (shared && found.kind === 'send') {
-    resource.state =
-      next.call.restore && isObject(now)
-        ? { ...now, ...Object.fromEntries(restored) }
-        : undoable.contract.before;
-  }
-  if (found.kind === 'conflict') return { will: 'conflict', note: found.note, calls: [], changes };
-  if (found.kind !== 'send') {
-    const done = found.kind === 'done';
-    return {
-      will: done ? 'undo' : 'wait',
-      note: done ? 'It is already as it was.' : 'Accepted, and not yet settled.',
-      calls: next.last ? [] : calls.slice(1),
-      changes,
+): Promise<{ undoable?: Undoable; around?: Action[] }> {
+  const undoable = isStep(action) ? await readUndoable(fleet, action) : undefined;
+  if (!undoable || foregone(action, undoable)) return { undoable };
+  const [around] = await Promise.all([history.around(action, undoable), prefetch(world, undoable)]);
+  return { undoable, around };
+}
+
+/** An action that ran beside it holds the resource, and is undone later in the same plan. */
+function isFreedBy(
+  { will, overtakenBy = [], changes }: Played,
+  played: ReadonlyMap<string, Played>,
+): boolean {
+  const onlyOvertaken =
+    will === 'conflict' && overtakenBy.length > 0 && changes.every(({ conflict, by }) => !conflict || by);
+  return onlyOvertaken && overtakenBy.every((id) => played.get(id)?.will === 'undo');
+}
+
+/** Some services can try the calls out, and know of constraints that no read shows. Returns why each step would be refused. */
+async function rehearse(setup: FleetSetup, played: readonly Played[]): Promise<Map<string, string>> {
+  const calls = played.flatMap(({ action, calls }) => calls.map((call) => ({ id: action.id, ...call })));
+  const refused = new Map<string, string>();
+  for (const [connector, some] of Map.groupBy(calls, (call) => call.connector)) {
+    if (!setup.connectors.get(connector ?? '')?.type.rehearses) continue;
+    const item = {
+      calls: some.map(({ tool, args, expected }) => ({
+        tool,
+        args,
+        ...(expected !== undefined && { expected }),
+      })),
     };
+    const { observed } = await look(
+      setup,
+      { connector, observe: { tool: 'rehearse', args: '${item}' } },
+      { item },
+    );
+    for (const [i, refusal] of ((observed ?? []) as Rehearsal).entries())
+      if (refusal && some[i]) refused.set(some[i].id, `The service would refuse it: ${refusal.error}`);
   }
-  const partly = changes.some(({ conflict }) => conflict);
-  const note = partly ? 'Someone has changed some fields since. Those stay, and the others go back.' : '';
-  return {
-    will: partly ? 'conflict' : 'undo',
-    note,
-    calls: next.first && next.last ? [{ tool: next.call.tool, args: found.args }] : calls,
-    changes,
-  };
+  return refused;
 }

@@ -7,7 +7,6 @@ import { REGRET } from '../policy/rules.ts';
 import type { Action } from '../protocol/action.ts';
 import { HOUR, MINUTE, SECOND } from '../protocol/limits.ts';
 import { addExposure, type Exposure, formatExposure } from '../protocol/money.ts';
-import type { Run } from '../protocol/records.ts';
 import type { Reversal } from '../protocol/reversal.ts';
 import { State } from '../protocol/states.ts';
 import { FLEET_RUN } from '../protocol/words.ts';
@@ -19,7 +18,6 @@ import type { Work } from './work.ts';
 export interface Ending extends Pick<Reversal, 'status' | 'note'> {
   pausedBy?: Reversal['pausedBy'];
   exposure?: Exposure;
-  actions?: Action[];
   /** There is more to do at once. */
   unfinished?: boolean;
   /** Another reversal has one of its runs. */
@@ -67,16 +65,7 @@ export function endingOf(
     exposure: totalExposure(actions),
     unfinished,
     waiting,
-    actions,
   };
-}
-
-/** A run is `reversed` only when it is frozen and the plan held every one of its actions. */
-function runStatus({ frozen, actionCount }: Run, status: Reversal['status'], planned: number): Run['status'] {
-  if (status === 'needs_attention') return status;
-  if (status === 'running') return 'reversing';
-  if (frozen === null) return 'active';
-  return status === 'done' && planned === actionCount ? 'reversed' : 'frozen';
 }
 
 /** Gives up the runs, then the reversal, with when it is next due. */
@@ -86,9 +75,7 @@ export async function finish(
 ): Promise<Reversal> {
   const { status, note } = ending;
   const over = status === 'done' || status === 'needs_attention';
-  const byRun = Map.groupBy(ending.actions ?? [], ({ runId }) => runId);
   await lease.release((draft) => {
-    draft.changeRun({ status: runStatus(draft.run, status, byRun.get(draft.runId)?.length ?? 0) });
     if (over && note !== reversal.note)
       draft.append({ kind: 'reversal_ended', by: REGRET, data: { reversalId: reversal.id, status, note } });
   });
@@ -152,7 +139,7 @@ function nextTurn(
   return waiting ? backOff(5 * SECOND, 6 * HOUR) : null;
 }
 
-function announce(draft: Draft, { id, status, note, reason, exposure }: Reversal): void {
+export function announce(draft: Draft, { id, status, note, reason, exposure }: Reversal): void {
   const how = { done: 'is done', paused: 'is paused' }[status as string] ?? 'needs attention';
   draft.append({ kind: 'reversal_ended', by: REGRET, data: { reversalId: id, status, note } });
   const text = `A reversal ${how}. ${reason} ${note} Exposure: ${formatExposure(exposure)}.`;

@@ -44,7 +44,7 @@ export async function seedRuns(fleet: string, scope: Scope): Promise<string[]> {
 /** Visits each action whose list holds one of these values. One that holds several may come twice. */
 export async function eachNaming(
   fleet: string,
-  list: 'causedBy' | 'causeRuns' | 'uses',
+  list: 'causedBy' | 'causeRuns' | 'uses' | 'overtakenBy',
   values: Iterable<string>,
   visit: (action: Action) => unknown,
   enough: () => boolean = () => false,

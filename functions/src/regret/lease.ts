@@ -102,7 +102,7 @@ export class Lease {
     await pLimit(WRITES_AT_ONCE).map(this.#fences.keys(), (runId) =>
       this.write(runId, {
         apply(draft) {
-          draft.changeRun({ lease: null, status: draft.run.frozen === null ? 'active' : 'frozen' });
+          draft.changeRun({ lease: null });
           last?.(draft);
         },
       }).catch((error) => (error instanceof LeaseLost ? undefined : Promise.reject(error))),

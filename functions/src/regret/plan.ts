@@ -9,6 +9,8 @@ interface PlanStep<T> {
   after: { id: string; kind: Edge['kind'] | 'sequence' }[];
 }
 
+export const BLOCKED = 'Waiting for a later step that depends on it, and needs a person.';
+
 /** How far a step got. `pending` is a long wait, for a receipt, a person or a refund that is settling. */
 export type StepResult = 'settled' | 'waiting' | 'pending' | 'failed';
 

@@ -4,10 +4,11 @@ import type { Draft } from '../ledger/draft.ts';
 import { closeIncidentOf, openIncident } from '../ledger/incidents.ts';
 import { notify, runLink } from '../ledger/notices.ts';
 import { REGRET } from '../policy/rules.ts';
-import type { Action, Reported, UndoProgress } from '../protocol/action.ts';
+import { type Action, type Reported, type UndoProgress, wholeIntent } from '../protocol/action.ts';
 import { formatMoney } from '../protocol/money.ts';
 import type { Step } from '../protocol/reversal.ts';
-import { isInFlight, isUndone, type State } from '../protocol/states.ts';
+import { isInFlight, isUndone, type State, stayedDone } from '../protocol/states.ts';
+import type { Check } from '../protocol/words.ts';
 
 export function progressOf(action: Action, reversalId: string, now: number): UndoProgress {
   const fresh: UndoProgress = {
@@ -21,11 +22,22 @@ export function progressOf(action: Action, reversalId: string, now: number): Und
     since: now,
     finishedAt: null,
   };
-  return { ...fresh, ...action.undo, reversalId };
+  const { blocked: _blocked, intent, ...earlier } = action.undo ?? fresh;
+  return { ...earlier, intent: intent && wholeIntent(intent), reversalId };
 }
 
-export const undoneState = ({ tier }: Pick<Action, 'tier'>): State =>
-  tier === 'T0' ? 'reversed' : 'compensated';
+/** How an undo ends once all its calls have landed. Only what was read back as it was before is `reversed`. */
+export function undoneAs(
+  { tier }: Pick<Action, 'tier'>,
+  { calls, check, inexact }: { calls: number; check: Check; inexact?: string },
+): { state: State; note: string } {
+  if (calls === 0) return { state: 'unchanged', note: 'Its undo has nothing to do for these arguments.' };
+  const state = tier === 'T0' && check === 'verified' && !inexact ? 'reversed' : 'compensated';
+  return {
+    state,
+    note: inexact ?? (check === 'verified' ? 'Read back.' : 'No read has shown it taken back.'),
+  };
+}
 
 interface UndoEnding {
   state: State;
@@ -34,19 +46,23 @@ interface UndoEnding {
   parties: readonly string[];
   by?: string;
   reported?: Reported;
+  overtakenBy?: string[];
   /** When to read a compensation back again. */
   recheckAt?: number;
 }
 
 /** Ends an undo, one way or the other. What stayed done is disclosed, and what failed goes to a person. */
 export function endUndo(draft: Draft, from: Action, ending: UndoEnding): Action {
-  const { state, undo, parties, by = REGRET, reported } = ending;
+  const { state, undo, parties, by = REGRET, reported, overtakenBy = [] } = ending;
   const wantedBy = undo.reversalId;
   const direct = state === 'unrecoverable' || from.state === 'reversing' || from.state === 'compensated';
   const reversing = direct
     ? from
     : record(draft, from, { kind: 'undo_wanted', by, set: { state: 'reversing', wantedBy } });
-  withdrawApproval(draft, reversing, 'cancelled');
+  const { approval } = reversing;
+  const unanswered =
+    approval?.status === 'pending' &&
+    withdrawApproval(draft, reversing, draft.now < approval.expiresAt ? 'cancelled' : 'expired');
   const action = record(draft, reversing, {
     kind: 'undo_outcome',
     by,
@@ -56,13 +72,16 @@ export function endUndo(draft: Draft, from: Action, ending: UndoEnding): Action 
       wantedBy,
       checkUntil: null,
       undo: { ...undo, finishedAt: draft.now },
-      dueAt: ending.recheckAt ?? null,
+      ...unanswered,
+      overtakenBy: overtakenBy.length > 0 || from.overtakenBy ? overtakenBy : undefined,
+      // What a person settles is due once more, so that the steps which waited for it go on.
+      putOff: by === REGRET ? { until: ending.recheckAt ?? null } : null,
     },
   });
   closeIncidentOf(draft, action, ['conflict', 'undo_failed', 'left_behind'], by);
   if (isUndone(state)) return action;
 
-  if (from.state !== 'conflict' && from.state !== 'undo_failed') disclose(draft, action, parties);
+  if (!stayedDone(from.state)) disclose(draft, action, parties);
   if (state !== 'conflict' && state !== 'undo_failed') return action;
   const summary = `${action.tool} by ${action.agent} could not be taken back. ${undo.note}`;
   return openIncident(draft, { kind: state, summary, by, action, detail: action.undoOutcome }) ?? action;

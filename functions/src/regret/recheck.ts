@@ -1,18 +1,21 @@
+import { nextTime } from '../executor/check.ts';
 import { look } from '../executor/observe.ts';
 import { actionIn, record } from '../ledger/actions.ts';
 import { change } from '../ledger/change.ts';
 import { ref } from '../ledger/documents.ts';
 import { REGRET } from '../policy/rules.ts';
-import type { Action } from '../protocol/action.ts';
+import { type Action, wholeIntent } from '../protocol/action.ts';
 import { DAY, HOUR, SECOND } from '../protocol/limits.ts';
 import { undoCalls } from '../protocol/manifest.ts';
 import type { FleetSetup } from '../registry/configs.ts';
-import { assess, callsOf, type Undoable } from './assess.ts';
-import { readUndoable } from './evidence.ts';
+import { assess } from './assess.ts';
+import { callsOf } from './calls.ts';
+import { readUndoable, type Undoable } from './evidence.ts';
+import { lookAround } from './looks.ts';
 import { endUndo } from './progress.ts';
 
 /** A refund that has succeeded can still fail, for about 30 days. */
-const MONEY_RECHECKS = [HOUR, DAY, 7 * DAY, 30 * DAY];
+const MONEY_RECHECKS = [HOUR, DAY, 7 * DAY, 30 * DAY].map((wait) => wait / SECOND);
 
 export function nextRecheck(
   { amount }: Action,
@@ -21,13 +24,11 @@ export function nextRecheck(
   now: number,
 ): number | undefined {
   const stated = undoCalls(manifest).filter(({ recheckSeconds }) => recheckSeconds);
-  const waits = stated.flatMap(({ recheckSeconds = [] }) =>
-    recheckSeconds.map((seconds) => seconds * SECOND),
-  );
-  const times = (stated.length === 0 && amount ? MONEY_RECHECKS : waits).map((wait) =>
-    Math.ceil(finishedAt + wait),
-  );
-  return times.filter((time) => time > now).sort((a, b) => a - b)[0];
+  const seconds =
+    stated.length === 0 && amount
+      ? MONEY_RECHECKS
+      : stated.flatMap(({ recheckSeconds = [] }) => recheckSeconds);
+  return nextTime(seconds, finishedAt, now);
 }
 
 /** Reads a compensation back again, and reopens it if it has since failed. It only reads, so it needs no lease. */
@@ -35,14 +36,16 @@ export async function recheck(setup: FleetSetup, seen: Action): Promise<Action> 
   const { fleet } = setup;
   const { id, runId, undo } = seen;
   const undoable = await readUndoable(fleet, seen);
+  const calls = undoable ? callsOf(undoable) : [];
   const verdicts = await Promise.all(
-    (undoable ? callsOf(undoable) : [])
+    calls
       .filter(({ call, last }) => call.expect?.length && (last || call.each || call.recheckSeconds))
       .map(async (planned) => {
-        const { observed } = await look(setup, planned, planned.scope);
-        return undoable && observed !== undefined
-          ? assess(planned, undoable, observed, true).kind
-          : 'unreadable';
+        const found =
+          undoable &&
+          (await lookAround((observe) => look(setup, { observe }, planned.scope), planned, undoable, true));
+        if (!undoable || !found || 'failed' in found) return 'unreadable';
+        return assess({ planned, calls, undoable, others: [], seen: found, sent: true }).kind;
       }),
   );
   return change(
@@ -55,7 +58,7 @@ export async function recheck(setup: FleetSetup, seen: Action): Promise<Action> 
         if (undoable && verdicts.some((kind) => kind === 'send' || kind === 'conflict')) {
           const note = 'The undo had been read back, and has since failed.';
           // Marked as accepted, it is sent again only when a person says so.
-          const intent = { invocation: '', firstAt: draft.now, deadline: draft.now, sends: 1 };
+          const intent = wholeIntent({ firstAt: draft.now, deadline: draft.now });
           const failed = {
             ...undo,
             call: 0,
@@ -74,12 +77,12 @@ export async function recheck(setup: FleetSetup, seen: Action): Promise<Action> 
         const unsure = verdicts.some((kind) => kind !== 'done') && draft.now < finishedAt + 60 * DAY;
         const next = undoable && nextRecheck(action, undoable, finishedAt, draft.now);
         const soon = draft.now + Math.min(6 * HOUR, Math.max(SECOND, draft.now - finishedAt));
-        const dueAt = unsure ? Math.min(next ?? soon, soon) : (next ?? null);
+        const until = unsure ? Math.min(next ?? soon, soon) : (next ?? null);
         return record(draft, action, {
           kind: 'undo_waiting',
           by: REGRET,
           data: { rechecked: !unsure },
-          set: { dueAt },
+          set: { putOff: { until } },
         });
       },
     },

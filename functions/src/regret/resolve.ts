@@ -1,6 +1,7 @@
 import { ERASED, readAction } from '../executor/load.ts';
 import { recordOutcome } from '../executor/outcome.ts';
 import { actionIn, record } from '../ledger/actions.ts';
+import { withdrawApproval } from '../ledger/approvals.ts';
 import { change } from '../ledger/change.ts';
 import { ref } from '../ledger/documents.ts';
 import type { Draft } from '../ledger/draft.ts';
@@ -9,7 +10,7 @@ import { payloadIn } from '../ledger/payloads.ts';
 import type { Action, Contract } from '../protocol/action.ts';
 import { PalinodeError } from '../protocol/errors.ts';
 import type { RouteInput } from '../protocol/routes.ts';
-import { endUndo, undoneState } from './progress.ts';
+import { endUndo } from './progress.ts';
 
 type Resolution = RouteInput<'resolveAction'>;
 
@@ -71,22 +72,22 @@ function settle(
       since: draft.now,
       finishedAt: null,
       note: 'To be tried again.',
+      retriedBy: by,
     };
+    const refused = action.approval?.status !== 'approved' && withdrawApproval(draft, action, 'cancelled');
     closeIncidentOf(draft, action, ['conflict', 'undo_failed'], by);
     return record(draft, action, {
       kind: 'undo_wanted',
       by,
-      set: { state: 'reversing', undo: afresh, dueAt: draft.now },
+      set: { state: 'reversing', undo: afresh, ...refused },
     });
   }
-  const state = outcome === 'undone' ? undoneState(action) : 'unrecoverable';
+  const state = outcome !== 'undone' ? 'unrecoverable' : action.tier === 'T0' ? 'reversed' : 'compensated';
   const note = outcome === 'undone' ? 'A person took it back by hand.' : 'A person decided that it stays.';
-  // It is due once more, so that the steps which waited for it go on.
   return endUndo(draft, action, {
     state,
     undo: { ...undo, note, check: 'unchecked' },
     parties: contract.parties,
     by,
-    recheckAt: draft.now,
   });
 }

@@ -20,6 +20,7 @@ import { type Gathered, gatherScope } from './scope.ts';
 import { walk } from './steps.ts';
 import { stopRuns } from './stop.ts';
 import { changeReversal, isStep, membersDigest, storePlan } from './store.ts';
+import { endSpent, wakeOvertaken } from './wake.ts';
 import { Halted, Moved, type Work } from './work.ts';
 
 /** Well inside the function's timeout, so that the steps under way can end. */
@@ -132,8 +133,13 @@ async function carryOut(work: Work, { actions, broken }: Replay): Promise<Ending
   const steps = reversal.calledOff ? actions.filter(({ wantedBy }) => wantedBy === reversal.id) : actions;
   const walked = await walk(work, steps);
   const ending = endingOf(walked, broken);
-  if (!reversal.calledOff && (walked.advanced || ending.status !== 'running'))
-    await reportLatecomers(setup.fleet, reversal, walked.actions);
+  if (walked.advanced || ending.status !== 'running') {
+    await Promise.all([
+      reversal.calledOff || reportLatecomers(setup.fleet, reversal, walked.actions),
+      wakeOvertaken(setup.fleet, walked.actions),
+      endSpent(setup.fleet, walked.actions),
+    ]);
+  }
   return ending;
 }
 

@@ -9,10 +9,13 @@ import { ExpressionError } from '../policy/expression.ts';
 import { REGRET } from '../policy/rules.ts';
 import type { Action } from '../protocol/action.ts';
 import { PalinodeError } from '../protocol/errors.ts';
+import { isLeftToPerson } from '../protocol/run-status.ts';
 import { isInFlight } from '../protocol/states.ts';
+import { isOverdue } from '../protocol/waits.ts';
 import { Compensation } from './compensate.ts';
-import { readUndoable, whyItStays } from './evidence.ts';
-import { blockedBy, planOf, type StepResult } from './plan.ts';
+import { readUndoable, wasDeclined, whyItStays } from './evidence.ts';
+import { History } from './history.ts';
+import { BLOCKED, blockedBy, planOf, type StepResult } from './plan.ts';
 import { inPool } from './pool.ts';
 import { endUndo, progressOf } from './progress.ts';
 import { Moved, type Work, writeStep } from './work.ts';
@@ -45,13 +48,14 @@ export async function walk(work: Work, actions: readonly Action[]): Promise<Walk
     return limit;
   };
   const walked: Walked = { actions: [], results: [], unfinished: false, advanced: false };
+  const history = new History(work.setup, actions);
   const errors: unknown[] = [];
   const results = new Map<string, StepResult | Promise<StepResult>>();
 
   const attempt = async (action: Action, blocked: StepResult | undefined): Promise<[Action, StepResult]> => {
     try {
       if (errors.length > 0 || Date.now() > work.stopAt) throw new Moved();
-      const after = await takeStep(work, action, blocked);
+      const after = await takeStep(work, history, action, blocked);
       const own = resultOf(after);
       // A block passes through what stays done, to whatever that depends on.
       return [after, own === 'failed' ? own : (blocked ?? own)];
@@ -89,17 +93,22 @@ export async function walk(work: Work, actions: readonly Action[]): Promise<Walk
   return walked;
 }
 
-function resultOf({ tier, state, undo, incidentId, approval, dueAt }: Action): StepResult {
+function resultOf(action: Action): StepResult {
+  const { tier, state, undo, approval } = action;
   // A read changed nothing, however it ended.
   if (tier === 'read') return 'settled';
-  const leftToPerson = state === 'unknown' && (incidentId || dueAt === null);
-  if (state === 'conflict' || state === 'undo_failed' || leftToPerson) return 'failed';
+  if (state === 'conflict' || state === 'undo_failed' || isLeftToPerson(action)) return 'failed';
   if (isInFlight(state)) return 'pending';
   if (state !== 'executed' && state !== 'reversing') return 'settled';
   return undo?.acceptedAt || approval?.status === 'pending' ? 'pending' : 'waiting';
 }
 
-async function takeStep(work: Work, planned: Action, blocked: StepResult | undefined): Promise<Action> {
+async function takeStep(
+  work: Work,
+  history: History,
+  planned: Action,
+  blocked: StepResult | undefined,
+): Promise<Action> {
   const { setup, reversal } = work;
   if (planned.tier === 'read' || !isWanted(planned, reversal.retryAt ?? 0)) return planned;
   if (blocked && planned.undoable) return noteBlocked(work, planned, blocked);
@@ -109,13 +118,13 @@ async function takeStep(work: Work, planned: Action, blocked: StepResult | undef
   }
 
   return span('undo', { follows: planned.trace }, async () => {
-    const after = await undo(work, planned);
+    const after = await undo(work, history, planned);
     annotate(attributesOf(after));
     return after;
   });
 }
 
-async function undo(work: Work, planned: Action): Promise<Action> {
+async function undo(work: Work, history: History, planned: Action): Promise<Action> {
   const { setup, reversal } = work;
   const undoable = await readUndoable(setup.fleet, planned);
   const end = (state: 'unrecoverable' | 'undo_failed', note: string): Promise<Action> =>
@@ -125,10 +134,11 @@ async function undo(work: Work, planned: Action): Promise<Action> {
     });
   const stays = whyItStays(planned, undoable, Date.now());
   const underWay = Boolean(planned.undo?.intent);
+  if (planned.state === 'unrecoverable' && (!undoable || stays)) return planned;
   if (!undoable || (stays && !underWay))
     return end(planned.state === 'reversing' ? 'undo_failed' : 'unrecoverable', stays ?? '');
   try {
-    return await new Compensation(work, planned, undoable).run();
+    return await new Compensation(work, history, undoable).run();
   } catch (error) {
     if (!(error instanceof ExpressionError)) throw error;
     return planned.state === 'undo_failed'
@@ -137,21 +147,25 @@ async function undo(work: Work, planned: Action): Promise<Action> {
   }
 }
 
-function isWanted({ state, undo, dueAt, updatedAt }: Action, retryAt: number): boolean {
-  if (state === 'conflict' || state === 'undo_failed')
-    return retryAt > (undo?.finishedAt ?? 0) || (dueAt !== null && dueAt <= Date.now());
-  if (state === 'reversing') return dueAt === null || dueAt <= Date.now() || retryAt > updatedAt;
+function isWanted(action: Action, retryAt: number): boolean {
+  const { state, undo, dueAt, updatedAt } = action;
+  const askedAgain = retryAt > (undo?.finishedAt ?? 0);
+  if (wasDeclined(action)) return askedAgain;
+  if (state === 'conflict' || state === 'undo_failed') return askedAgain || isOverdue(action, Date.now());
+  if (state === 'reversing') return dueAt === null || isOverdue(action, Date.now()) || retryAt > updatedAt;
   return state === 'executed';
 }
 
 async function noteBlocked(work: Work, action: Action, blocked: StepResult): Promise<Action> {
-  const note = 'Waiting for a later step that depends on it, and needs a person.';
-  const overdue = action.dueAt !== null && action.dueAt <= Date.now() && !action.checkUntil;
-  const news = blocked === 'failed' && action.state === 'executed' && action.undo?.note !== note;
+  const overdue = isOverdue(action, Date.now()) && !action.checkUntil;
+  const news = blocked === 'failed' && action.state === 'executed' && !action.undo?.blocked;
   if (!overdue && !news) return action;
   return writeStep(work, action, (draft) => {
-    const undo = { ...progressOf(action, work.reversal.id, draft.now), ...(news && { note }) };
-    const set = { wantedBy: work.reversal.id, undo, dueAt: overdue ? null : undefined };
+    const undo = {
+      ...progressOf(action, work.reversal.id, draft.now),
+      ...(blocked === 'failed' && { note: BLOCKED, blocked: true }),
+    };
+    const set = { wantedBy: work.reversal.id, undo, putOff: { until: overdue ? null : action.dueAt } };
     return record(draft, action, { kind: 'undo_waiting', by: REGRET, set });
   });
 }

@@ -1,5 +1,4 @@
 import pLimit from 'p-limit';
-import { RECEIPT_GRACE } from '../executor/unknown.ts';
 import { record } from '../ledger/actions.ts';
 import { cancel } from '../ledger/approvals.ts';
 import { change } from '../ledger/change.ts';
@@ -9,6 +8,7 @@ import { chunks } from '../platform/firestore.ts';
 import { REGRET } from '../policy/rules.ts';
 import type { Action } from '../protocol/action.ts';
 import type { Reversal, Scope } from '../protocol/reversal.ts';
+import { REVERSED_BEFORE_SENT } from '../protocol/run-status.ts';
 import { isInFlight, isWaiting } from '../protocol/states.ts';
 import type { Gathered } from './scope.ts';
 
@@ -27,11 +27,6 @@ export function freezesWhole(scope: Scope, runId: string): boolean {
 
 /** Even a failed action may yet turn out to have happened, by a late receipt or a late trace. */
 const mayStillLand = ({ state }: Action): boolean => isInFlight(state) || state === 'failed';
-
-/** An agent that has died sends no receipt, and its undo should not wait minutes for one. */
-function firstLook({ state, via, deadline = 0 }: Action, now: number): number | undefined {
-  return state === 'running' && via === 'intercept' ? Math.min(deadline, now + RECEIPT_GRACE) : undefined;
-}
 
 /**
  * Freezes, cancels what is held, and marks what is in flight, so that its receipt wakes this reversal.
@@ -69,13 +64,17 @@ export async function stopRuns(
               if (isWaiting(action.state))
                 return cancel(draft, action, {
                   by: REGRET,
-                  code: 'reversed_before_sent',
+                  code: REVERSED_BEFORE_SENT,
                   reason: `Cancelled before it was sent. ${reason}`,
                 });
               // The brakes may yet pause an automatic reversal, so it takes no action from another.
               const wanted = action.wantedBy === id || (automatic && action.wantedBy);
               if (wanted || action.tier === 'read') return action;
-              const set = { wantedBy: id, dueAt: firstLook(action, draft.now) };
+              // A failure that nothing has put in doubt needs no look.
+              const set = {
+                wantedBy: id,
+                putOff: action.state === 'failed' ? { until: action.dueAt } : undefined,
+              };
               return record(draft, action, { kind: 'undo_wanted', by: REGRET, set });
             }),
         }),

@@ -1,6 +1,7 @@
 import { change } from '../ledger/change.ts';
 import { ref, sequenceId } from '../ledger/documents.ts';
 import type { Draft } from '../ledger/draft.ts';
+import { putReversal } from '../ledger/reversals.ts';
 import { derivedId } from '../platform/digest.ts';
 import { chunks, document, type Ref, readAll } from '../platform/firestore.ts';
 import type { Action } from '../protocol/action.ts';
@@ -29,8 +30,7 @@ export function changeReversal(
         const reversal = draft.get(stored);
         if (!reversal) throw new PalinodeError('not_found', 'There is no such reversal in this fleet.');
         const fields = apply(reversal, draft);
-        if (fields) draft.put(stored, { ...reversal, ...fields });
-        return { ...reversal, ...fields };
+        return fields ? putReversal(draft, reversal, fields) : reversal;
       },
     },
   );

@@ -50,6 +50,15 @@ export function casesOf({ signals, served }: RunState): Case[] {
   return [{ signals: shared }, ...Array.from(inBatch, ofParty)];
 }
 
+/** Whether these signals make an alarm for the whole run, or for one of these parties. */
+export function wouldAlarm(state: RunState, parties?: readonly string[]): boolean {
+  return casesOf(state).some(
+    ({ signals, partyKeys }) =>
+      weigh(signals) >= THRESHOLD &&
+      (!partyKeys || !parties || partyKeys.some((key) => parties.includes(key))),
+  );
+}
+
 /**
  * Notes and returns the alarms that are due and not yet raised. Call it at the head of the run: part of
  * the way along, a batch can still look like one dealing.

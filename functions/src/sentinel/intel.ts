@@ -6,6 +6,7 @@ import { PalinodeError } from '../protocol/errors.ts';
 import { normaliseParty, splitParties } from '../protocol/party.ts';
 import type { Flag } from '../protocol/sentinel.ts';
 import { History } from './history.ts';
+import { callOffForFlag } from './lifted.ts';
 import { recall } from './recall.ts';
 import { stageHistory } from './store.ts';
 
@@ -35,7 +36,7 @@ export async function flagParty(
   return flag;
 }
 
-/** `party` is its name in any spelling, or its key. Runs that the flag has already reached stay as they are. */
+/** `party` is its name in any spelling, or its key. Runs that the flag has frozen stay frozen. */
 export async function unflagParty(fleet: string, party: string, by: string): Promise<void> {
   const keys = [partyKey(party), ...(/^[\da-f]{24}$/.test(party) ? [party] : [])];
   const flags = await readAll(keys.map((key) => ref(fleet, 'intel', key)));
@@ -46,6 +47,7 @@ export async function unflagParty(fleet: string, party: string, by: string): Pro
     { by, act: 'party_unflagged', data: { partyKey: key } },
     { apply: (draft) => draft.delete(ref(fleet, 'intel', key)) },
   );
+  await callOffForFlag(fleet, key, by);
 }
 
 /** The vendor list. Returns how many different parties were named. */

@@ -1,14 +1,12 @@
-import { record } from '../ledger/actions.ts';
-import { withdrawApproval } from '../ledger/approvals.ts';
+import { callOff, notBegun, unmark } from '../ledger/call-off.ts';
 import { change } from '../ledger/change.ts';
 import { all, type RunKey, ref } from '../ledger/documents.ts';
 import type { Draft } from '../ledger/draft.ts';
+import { putReversal } from '../ledger/reversals.ts';
 import { queryAll } from '../platform/firestore.ts';
-import type { Action } from '../protocol/action.ts';
 import { PalinodeError } from '../protocol/errors.ts';
 import type { Run } from '../protocol/records.ts';
 import type { Reversal } from '../protocol/reversal.ts';
-import { isInFlight } from '../protocol/states.ts';
 import { History, habitId } from './history.ts';
 import { excuse } from './learning.ts';
 import type { RunState } from './state.ts';
@@ -39,7 +37,7 @@ export async function releaseRun(
       if (draft.run.seq === 0) throw new PalinodeError('not_found', `There is no run ${run.runId}.`);
       const watch = draft.get(watchRef(run));
       const state = stateOf(watch);
-      const { frozen, frozenParties, status } = draft.run;
+      const { frozen, frozenParties } = draft.run;
       const calledOff = waitingReversals(draft, [...asked.map(({ id }) => id), ...(watch?.reversals ?? [])]);
       const nothing = frozen === null && frozenParties.length + state.signals.length + calledOff.length === 0;
       if (nothing) return draft.run;
@@ -55,10 +53,9 @@ export async function releaseRun(
       for (const ended of draft.getAll(reversals)) {
         if (!ended || ended.calledOff) continue;
         unmark(draft, ended, draft.getAll(wanted), by);
-        draft.put(ref(run.fleet, 'reversals', ended.id), { ...ended, calledOff: true });
+        putReversal(draft, ended, { calledOff: true });
       }
-      const stopped = status === 'frozen' || status === 'reversing';
-      draft.changeRun({ frozen: null, frozenParties: [], lease: null, status: stopped ? 'active' : status });
+      draft.changeRun({ frozen: null, frozenParties: [], lease: null, closed: false });
       const history = habitsIn(draft, state);
       excuse({ runId: run.runId, state, history }, draft.now);
       stageHistory(draft, history);
@@ -100,39 +97,6 @@ function waitingReversals(draft: Draft, requested: string[]): Reversal[] {
     }
   }
   return open;
-}
-
-const notBegun = ({ state }: Action): boolean =>
-  state === 'executed' || state === 'failed' || isInFlight(state);
-
-/** Lets go of the steps that the reversal has not begun. Returns all that it wanted. */
-function unmark(draft: Draft, { id }: Reversal, actions: (Action | undefined)[], by: string): Action[] {
-  const wanted = actions.filter((action): action is Action => action?.wantedBy === id);
-  for (const action of wanted.filter(notBegun)) {
-    const { state, checkUntil, approval } = action;
-    withdrawApproval(draft, action, 'cancelled');
-    const set: Partial<Action> = { wantedBy: null };
-    if (state === 'executed' && !checkUntil) set.dueAt = null;
-    // Under another code, it does not answer for a later undo.
-    if (approval?.code.startsWith('undo_'))
-      set.approval = { ...approval, code: 'called_off', status: 'denied' };
-    record(draft, action, { kind: 'run_released', by, set });
-  }
-  return wanted;
-}
-
-/** A step that was under way when the reversal paused is still finished, since its call may have landed. */
-function callOff(draft: Draft, reversal: Reversal, actions: (Action | undefined)[], by: string): void {
-  const wanted = unmark(draft, reversal, actions, by);
-  draft.put(ref(draft.fleet, 'reversals', reversal.id), {
-    ...reversal,
-    status: 'done',
-    calledOff: true,
-    note: `Called off by ${by}.`,
-    pausedBy: null,
-    dueAt: wanted.some(({ state }) => state === 'reversing') ? draft.now : null,
-    finishedAt: draft.now,
-  });
 }
 
 function habitsIn(draft: Draft, { taught, signals }: RunState): History {

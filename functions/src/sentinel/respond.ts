@@ -34,6 +34,7 @@ export function recordAlarm(draft: Draft, { response, signals, partyKeys }: Rais
   const seq = draft.append({ kind: 'alarm', by, data });
   const what = partyKeys ? `One counterparty's part of run ${runId}` : `Run ${runId}`;
   notify(draft, { kind: 'alarm', text: `${what} is ${OUTCOME[response]}. ${reason}`, link: runLink(runId) });
+  if (draft.run.closed) draft.changeRun({ closed: false });
   if (response !== 'alert') freeze(draft, { by, reason, partyKeys });
   if (response !== 'reverse') return undefined;
   const scope = partyKeys ? ({ kind: 'run', runId, partyKeys } as const) : ({ kind: 'run', runId } as const);

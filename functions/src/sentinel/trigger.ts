@@ -1,6 +1,6 @@
 import { nudgeCase } from '../ledger/cases.ts';
 import { parseIfReadable } from '../ledger/entries.ts';
-import { setTimer } from '../ledger/timers.ts';
+import { wakeForEntry } from '../ledger/timers.ts';
 import type { StoredEntry } from '../protocol/entry.ts';
 import { noteDelivered } from './pages.ts';
 import { onEntry } from './watch.ts';
@@ -11,8 +11,6 @@ export async function onEntryCreated(fleet: string, stored: StoredEntry): Promis
   // An entry copied here from another fleet is for `verify` to report, and wakes nothing there.
   if (entry?.fleet !== fleet) return;
   noteDelivered(entry, stored);
-  const { actionId, set } = entry;
-  const timer = actionId && set?.dueAt != null && setTimer(fleet, 'actions', actionId, set.dueAt);
-  const ends = await Promise.allSettled([timer, onEntry(entry), nudgeCase(entry)]);
+  const ends = await Promise.allSettled([wakeForEntry(entry), onEntry(entry), nudgeCase(entry)]);
   for (const end of ends) if (end.status === 'rejected') throw end.reason;
 }

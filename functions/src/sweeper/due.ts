@@ -2,6 +2,7 @@ import type { Query } from '@google-cloud/firestore';
 import { acrossLanes, acrossShards } from '../ledger/documents.ts';
 import { collection } from '../platform/firestore.ts';
 import type { Action } from '../protocol/action.ts';
+import { waitOf } from '../protocol/waits.ts';
 import { currentSetup } from '../registry/configs.ts';
 import { scoreSlice } from './slices.ts';
 
@@ -34,7 +35,7 @@ async function finishAction(fleet: string, due: Action, turnMs?: number): Promis
   const [setup, { advance }] = await Promise.all([currentSetup(fleet), import('../warden/advance.ts')]);
   let { action } = await advance(setup, due);
   if (!action.wantedBy) return;
-  if (action.state === 'compensated' && action.undo?.check === 'verified') {
+  if (waitOf(action).for === 'undoRecheck') {
     action = await (await import('../regret/recheck.ts')).recheck(setup, action);
     if (action.state === 'compensated') return;
   }

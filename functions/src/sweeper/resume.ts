@@ -1,7 +1,6 @@
 import pLimit from 'p-limit';
-import { acrossLanes, all, ref } from '../ledger/documents.ts';
+import { acrossLanes, all } from '../ledger/documents.ts';
 import { pages, queryAll } from '../platform/firestore.ts';
-import { wakeAt } from '../platform/tasks.ts';
 import { changeReversal } from '../regret/store.ts';
 import { isDue, makeDue } from '../warden/holds.ts';
 
@@ -19,10 +18,9 @@ export async function wakeAfterPause(fleet: string): Promise<void> {
   });
   await Promise.all(lanes);
   const paused = await queryAll(all(fleet, 'reversals').where('pausedBy', '==', 'fleet'));
-  await limit.map(paused, async ({ id }) => {
-    const { dueAt } = await changeReversal(fleet, id, ({ status }, { now }) =>
+  await limit.map(paused, ({ id }) =>
+    changeReversal(fleet, id, ({ status }, { now }) =>
       status === 'paused' ? { status: 'queued', pausedBy: null, note: '', dueAt: now } : undefined,
-    );
-    if (dueAt !== null) await wakeAt(ref(fleet, 'reversals', id).path, dueAt);
-  });
+    ),
+  );
 }

@@ -1,18 +1,20 @@
-import { checkEffect, isLate } from '../executor/check.ts';
+import { approvalFault } from '../executor/approval-terms.ts';
+import { checkEffect } from '../executor/check.ts';
 import { loadAction, readAction } from '../executor/load.ts';
 import type { Performed } from '../executor/perform.ts';
+import { recheckEffect } from '../executor/recheck.ts';
 import { settleUnknown } from '../executor/unknown.ts';
-import { actionIn, record } from '../ledger/actions.ts';
+import { actionIn, putOff } from '../ledger/actions.ts';
 import { cancel } from '../ledger/approvals.ts';
 import { change } from '../ledger/change.ts';
 import { ref } from '../ledger/documents.ts';
 import type { Action } from '../protocol/action.ts';
 import { HOUR, SECOND } from '../protocol/limits.ts';
-import { isInFlight, isWaiting } from '../protocol/states.ts';
+import { isWaiting } from '../protocol/states.ts';
+import { COLLECT_WITHIN, isOverdue, waitOf } from '../protocol/waits.ts';
 import type { FleetSetup } from '../registry/configs.ts';
 import { isDue, releaseInOrder, releaseScored } from './holds.ts';
 import type { Proposal } from './proposal.ts';
-import { COLLECT_WITHIN } from './write-decision.ts';
 
 /**
  * Does whatever is overdue for an action on its way to its effect. The timer, the sweeper and an agent that
@@ -20,33 +22,45 @@ import { COLLECT_WITHIN } from './write-decision.ts';
  */
 export async function advance(setup: FleetSetup, action: Action, repeat?: Proposal): Promise<Performed> {
   const { fleet } = setup;
-  const run = { fleet, runId: action.runId };
-  const now = Date.now();
-  const overdue = action.dueAt !== null && action.dueAt <= now;
+  const overdue = isOverdue(action, Date.now());
+  const awaited = waitOf(action).for;
+  if (awaited === 'approval' || awaited === 'release') return letLeave(setup, action, overdue, repeat);
+  if (overdue && awaited === 'check')
+    return { action: await checkEffect(setup, await loadAction(fleet, action)) };
+  if (overdue && awaited === 'recheck')
+    return { action: await recheckEffect(setup, await loadAction(fleet, action)) };
+  if (!overdue || awaited !== 'outcome') return { action };
 
-  if (isWaiting(action.state)) {
-    const { id, queued } = action;
-    let performed: Performed | undefined;
-    if (isDue(action, now)) {
-      performed = queued
-        ? (await releaseInOrder(setup, run, { repeat, due: action })).get(id)
-        : await releaseScored(setup, action, repeat);
-    }
-    if (performed && !isWaiting(performed.action.state)) return performed;
-    if (!overdue) return performed ?? { action: isDue(action, now) ? await readAction(fleet, id) : action };
-    const waited = await expireOrPostpone(fleet, action);
-    if (queued && waited.state === 'cancelled') await releaseInOrder(setup, run);
-    return { action: waited };
-  }
-  if (!overdue || !(isInFlight(action.state) || action.state === 'failed' || action.checkUntil))
-    return { action };
-
-  const loaded = await loadAction(fleet, action);
-  if (action.checkUntil)
-    return { action: await checkEffect(setup, loaded, { late: isLate(action, loaded.contract, now) }) };
-  const settled = await settleUnknown(setup, action, loaded.contract, repeat?.args);
-  if (action.queued) await releaseInOrder(setup, run);
+  const settled = await settleUnknown(
+    setup,
+    action,
+    (await loadAction(fleet, action)).contract,
+    repeat?.args,
+  );
+  if (action.queued) await releaseInOrder(setup, { fleet, runId: action.runId });
   return { action: settled };
+}
+
+async function letLeave(
+  setup: FleetSetup,
+  action: Action,
+  overdue: boolean,
+  repeat?: Proposal,
+): Promise<Performed> {
+  const { fleet } = setup;
+  const { id, runId, queued } = action;
+  const due = isDue(action, Date.now());
+  let performed: Performed | undefined;
+  if (due) {
+    performed = queued
+      ? (await releaseInOrder(setup, { fleet, runId }, { repeat, due: action })).get(id)
+      : await releaseScored(setup, action, repeat);
+  }
+  if (performed && !isWaiting(performed.action.state)) return performed;
+  if (!overdue) return performed ?? { action: due ? await readAction(fleet, id) : action };
+  const waited = await expireOrPostpone(fleet, action);
+  if (queued && waited.state === 'cancelled') await releaseInOrder(setup, { fleet, runId });
+  return { action: waited };
 }
 
 /** For an action that is overdue and still has not left. */
@@ -59,9 +73,9 @@ function expireOrPostpone(fleet: string, { id, runId }: Action): Promise<Action>
       apply(draft) {
         const action = actionIn(draft, id);
         const { now } = draft;
-        const { approval, releaseAt = now, dueAt } = action;
-        if (!isWaiting(action.state) || dueAt === null || dueAt > now) return action;
-        if (approval && now >= approval.expiresAt) {
+        const { approval, releaseAt = now } = action;
+        if (!isWaiting(action.state) || !isOverdue(action, now)) return action;
+        if (approvalFault(action, { stale: false, now })) {
           return cancel(draft, action, { by, code: 'approval_expired', reason: 'Its approval ran out.' });
         }
         if (!approval && action.via === 'intercept' && now >= releaseAt + COLLECT_WITHIN) {
@@ -79,7 +93,7 @@ function expireOrPostpone(fleet: string, { id, runId }: Action): Promise<Action>
           });
         }
         const wait = Math.min(HOUR, Math.max(2 * SECOND, now - releaseAt));
-        return record(draft, action, { kind: 'postponed', by, set: { dueAt: now + wait } });
+        return putOff(draft, action, by, now + wait);
       },
     },
   );

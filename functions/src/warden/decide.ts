@@ -5,7 +5,7 @@ import type { Scope } from '../policy/expression.ts';
 import { ruleScope } from '../policy/rule-scope.ts';
 import { applyPolicy } from '../policy/rules.ts';
 import type { Action } from '../protocol/action.ts';
-import type { AgentSettings } from '../protocol/config.ts';
+import { type AgentSettings, DEFAULT_HOLD_SECONDS } from '../protocol/config.ts';
 import { type JsonObject, own } from '../protocol/json.ts';
 import { type Effect, isGranted } from '../protocol/manifest.ts';
 import { formatMoney } from '../protocol/money.ts';
@@ -50,8 +50,6 @@ export interface Decision {
   holdSeconds?: number;
   needsTicket?: boolean;
 }
-
-const DEFAULT_HOLD_SECONDS = 30;
 
 export const deny = (code: string, reason: string): Decision => ({ verdict: 'deny', code, reason });
 

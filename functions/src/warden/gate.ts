@@ -3,7 +3,7 @@ import { type Performed, perform } from '../executor/perform.ts';
 import { isFrozenFor } from '../ledger/reversals.ts';
 import { derivedId, randomId } from '../platform/digest.ts';
 import { secretsIn } from '../policy/redaction.ts';
-import type { Action } from '../protocol/action.ts';
+import { type Action, intentOf } from '../protocol/action.ts';
 import type { ExecuteReply, ExecuteRequest, InterceptReply, InterceptRequest } from '../protocol/gate.ts';
 import type { Caller } from '../registry/authenticate.ts';
 import { issueCapability, START_WITHIN } from './capability.ts';
@@ -44,7 +44,8 @@ export async function interceptCall(
     const retryAfterMs = await turnComesIn(caller.fleet, action, proposed.run, at);
     return { ...interceptReply(performed, at), retryAfterMs };
   }
-  const fresh = action.invocation === proposal.invocation && at < (action.startedAt ?? 0) + START_WITHIN;
+  const fresh =
+    intentOf(action).invocation === proposal.invocation && at < (action.startedAt ?? 0) + START_WITHIN;
   const stopped = action.tier !== 'read' && (action.wantedBy || isFrozenFor(proposed.run, action));
   if (action.state !== 'running' || action.ran || !(action.shadow || (fresh && !stopped)))
     return interceptReply(performed, at);
@@ -60,13 +61,17 @@ export async function executeCall(
   const proposal = proposalOf(caller, request, 'execute', randomId());
   const proposed = await propose(caller, proposal, now);
   const { setup, action } = proposed;
-  if (action.state !== 'running' || action.invocation !== proposal.invocation) {
+  const intent = intentOf(action);
+  if (action.state !== 'running' || intent.invocation !== proposal.invocation) {
     return executeReply(await catchUp(proposed, proposal), Date.now());
   }
   const contract = proposed.contract ?? (await loadAction(setup.fleet, action)).contract;
   // A call that is written into the past is still sent now.
-  const deadline = (action.deadline ?? 0) + (now === undefined ? 0 : Date.now() - now);
-  return executeReply(await perform(setup, { ...action, deadline }, contract, request.args), Date.now());
+  const deadline = intent.deadline + (now === undefined ? 0 : Date.now() - now);
+  return executeReply(
+    await perform(setup, { ...action, intent: { ...intent, deadline } }, contract, request.args),
+    Date.now(),
+  );
 }
 
 /** A repeated call does its own overdue work, and is told its stored result. */

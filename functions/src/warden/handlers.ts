@@ -4,14 +4,19 @@ import { ExecuteRequest, InterceptRequest, ReceiptRequest } from '../protocol/ga
 import { authenticateAgent } from '../registry/authenticate.ts';
 import { executeCall, interceptCall } from './gate.ts';
 import { takeReceipt } from './receipt.ts';
+import { asRecorded } from './repeated.ts';
 
 export const intercept: HttpHandler = servePost('intercept', async (request) =>
   interceptCall(await authenticateAgent(request), parseOrRefuse(InterceptRequest, await bodyJson(request))),
 );
 
-export const execute: HttpHandler = servePost('execute', async (request) =>
-  executeCall(await authenticateAgent(request), parseOrRefuse(ExecuteRequest, await bodyJson(request))),
-);
+export const execute: HttpHandler = servePost('execute', async (request) => {
+  const caller = await authenticateAgent(request);
+  return executeCall(
+    caller,
+    await asRecorded(caller, parseOrRefuse(ExecuteRequest, await bodyJson(request))),
+  );
+});
 
 /** The call has already happened, so a receipt is refused neither for its size nor for a long number. */
 export const receipt: HttpHandler = servePost('receipt', async (request) => {

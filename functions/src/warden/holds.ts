@@ -1,6 +1,6 @@
 import type { Query } from '@google-cloud/firestore';
 import type { Performed } from '../executor/perform.ts';
-import { actionIn, record } from '../ledger/actions.ts';
+import { actionIn, putOff } from '../ledger/actions.ts';
 import { change } from '../ledger/change.ts';
 import { all, type RunKey, ref } from '../ledger/documents.ts';
 import { pages, read } from '../platform/firestore.ts';
@@ -88,8 +88,7 @@ export function makeDue(fleet: string, { id, runId }: Action, inMs = 0): Promise
       reads: [ref(fleet, 'actions', id)],
       apply(draft) {
         const action = actionIn(draft, id);
-        if (action.state === 'held')
-          record(draft, action, { kind: 'postponed', by: 'warden', set: { dueAt: draft.now + inMs } });
+        if (action.state === 'held') putOff(draft, action, 'warden', draft.now + inMs);
       },
     },
   );

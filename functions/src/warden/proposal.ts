@@ -1,5 +1,5 @@
 import { type Bound, bindContract, scopeOf } from '../executor/contract.ts';
-import { agentObserves, look } from '../executor/observe.ts';
+import { agentObserves, look, reportedLook } from '../executor/observe.ts';
 import { derivedId } from '../platform/digest.ts';
 import { projectId } from '../platform/environment.ts';
 import type { Scope } from '../policy/expression.ts';
@@ -91,11 +91,14 @@ export async function readPreState(
   if (!needsPreState(manifest)) return {};
   const reported = proposal.via === 'intercept' && agentObserves(setup, manifest);
   // What Palinode could read now is what the call left.
-  if (proposal.ran && (!reported || proposal.before === undefined)) return {};
+  if (proposal.ran && !reported) return {};
   const scope = scopeOf({ ...proposal, createdAt }, { args: proposal.args });
-  const before = reported ? proposal.before : (await look(setup, manifest, scope)).observed;
+  const { observed: before } = reported
+    ? reportedLook(manifest, proposal.before)
+    : await look(setup, manifest, scope);
   if (before === undefined) {
-    return reported
+    if (proposal.ran) return {};
+    return reported && proposal.before === undefined
       ? {
           refusal: deny(
             'pre_state_required',

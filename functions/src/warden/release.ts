@@ -1,5 +1,6 @@
+import { approvalFault, isStale } from '../executor/approval-terms.ts';
+import { differences } from '../executor/footprint.ts';
 import { loadAction } from '../executor/load.ts';
-import { steady } from '../executor/observe.ts';
 import { type Performed, perform } from '../executor/perform.ts';
 import { actionIn, record } from '../ledger/actions.ts';
 import { cancel, stopForApproval } from '../ledger/approvals.ts';
@@ -52,7 +53,8 @@ const TERMS = [
 export async function release(setup: FleetSetup, held: Action, repeat?: Proposal): Promise<Performed> {
   const { fleet } = setup;
   const { id, runId } = held;
-  const { contract: earlier } = await loadAction(fleet, held);
+  const loaded = await loadAction(fleet, held);
+  const earlier = loaded.contract;
   if (!repeat && (held.via === 'intercept' || earlier.redacted)) return { action: held };
   const invocation = held.via === 'intercept' && repeat ? repeat.invocation : randomId();
   const { args, before } = repeat ?? earlier;
@@ -64,7 +66,10 @@ export async function release(setup: FleetSetup, held: Action, repeat?: Proposal
     invocation,
     machine: repeat?.machine,
   };
-  const gathered = await readPreState(setup, proposal, held.createdAt);
+  const [gathered, stale] = await Promise.all([
+    readPreState(setup, proposal, held.createdAt),
+    isStale(setup, loaded),
+  ]);
   const prepared = prepare(setup, proposal, gathered, held.createdAt);
   const contract = contractOf(setup, proposal, gathered, prepared);
 
@@ -88,12 +93,13 @@ export async function release(setup: FleetSetup, held: Action, repeat?: Proposal
         if (!ready || refuseIfPaused(view)) return now;
         // A resource that cannot be read just now is no reason to cancel: the action stays held.
         if (gathered.refusal?.code === 'pre_state_unavailable' && !refuseIfFrozen(now, view)) return now;
-        const again = { proposal, prepared, view, earlier, contract, digest: setup.digest };
+        const again = { proposal, prepared, view, earlier, contract, stale, digest: setup.digest };
         return leaveOrStop(draft, now, recheck(draft, now, again), again);
       },
     },
   );
-  const ours = action.state === 'running' && action.via === 'execute' && action.invocation === invocation;
+  const ours =
+    action.state === 'running' && action.via === 'execute' && action.intent?.invocation === invocation;
   return ours ? perform(setup, action, contract, args) : { action };
 }
 
@@ -103,6 +109,7 @@ interface Again {
   view: View;
   earlier: Contract;
   contract: Contract;
+  stale: boolean;
   digest: string | null;
 }
 
@@ -118,7 +125,9 @@ function recheck(draft: Draft, action: Action, again: Again): Decision | undefin
   const { bound, keys, scope } = prepared;
   const { manifest, amount } = bound;
   const terms = { ...manifest, ...keys, amount, undoable: undoCalls(manifest).length > 0 };
-  if (TERMS.some((term) => !sameJson(terms[term], action[term]))) {
+  // A tool that names no resource was held with no key for it by the first release.
+  const held = { ...action, resourceKey: action.resourceKey ?? (bound.read && keys.resourceKey) };
+  if (TERMS.some((term) => !sameJson(terms[term], held[term]))) {
     return deny(
       'terms_changed',
       'Its tier, amount, counterparty, resource or undo changed while it was held.',
@@ -134,16 +143,15 @@ function recheck(draft: Draft, action: Action, again: Again): Decision | undefin
 }
 
 function refuseStaleApproval(
-  { approval, configDigest }: Action,
-  { view, earlier, contract, digest }: Again,
+  action: Action,
+  { view, earlier, contract, stale }: Again,
 ): Decision | undefined {
-  if (!approval) return undefined;
-  if (view.now > approval.expiresAt)
-    return deny('approval_expired', 'Its approval ran out before it could leave.');
-  if (configDigest !== digest)
-    return deny('approval_stale', 'The configuration has changed since approval was asked for.');
+  if (!action.approval) return undefined;
+  const fault = approvalFault(action, { stale, now: view.now });
+  if (fault === 'expired') return deny('approval_expired', 'Its approval ran out before it could leave.');
+  if (fault) return deny('approval_stale', 'The configuration has changed since approval was asked for.');
   const observe = earlier.manifest?.observe;
-  if (sameJson(steady(earlier.before, observe), steady(contract.before, observe))) return undefined;
+  if (differences(earlier.before, contract.before, observe).length === 0) return undefined;
   return deny('approval_stale', 'The resource has changed since approval was asked for.');
 }
 
@@ -175,7 +183,7 @@ function stopIfBehindStopped(
 }
 
 function leaveOrStop(draft: Draft, action: Action, decision: Decision | undefined, again: Again): Action {
-  const { proposal, view, earlier, contract, digest } = again;
+  const { proposal, prepared, view, earlier, contract, digest } = again;
   if (decision?.verdict === 'deny') return cancel(draft, action, { by, ...decision });
   const keep =
     JSON.stringify(contract) === JSON.stringify(earlier)
@@ -191,13 +199,20 @@ function leaveOrStop(draft: Draft, action: Action, decision: Decision | undefine
     if (decision.code === 'budget_exceeded') dropToProposeOnly(draft, stopped, view.setup);
     return stopped;
   }
+  const { resourceKey } = 'keys' in prepared ? prepared.keys : action;
   return record(draft, action, {
     kind: 'released',
     by,
     keep,
     set: {
-      ...starting(action, contract, proposal.invocation, draft.now),
-      ...takePlace(draft, action, { causes: [], writes: contract.before !== undefined }),
+      ...starting(view.setup, proposal, contract, draft.now),
+      resourceKey,
+      ordered: resourceKey === action.resourceKey ? undefined : true,
+      ...takePlace(
+        draft,
+        { id: action.id, resourceKey },
+        { causes: [], writes: contract.before !== undefined },
+      ),
       code: 'allowed',
       reason: action.approval
         ? 'Approved, and checked again.'

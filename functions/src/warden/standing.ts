@@ -34,7 +34,8 @@ export function interceptReply(performed: Performed, now: number): InterceptRepl
   const standing = standingOf(performed, now);
   const { state } = performed.action;
   if (isWaiting(state)) return { ...standing, verdict: state === 'held' ? 'hold' : 'approval' };
-  if (state === 'executed' || state === 'unrecoverable') return { ...standing, verdict: 'done' };
+  if (state === 'executed' || state === 'unrecoverable' || state === 'unchanged')
+    return { ...standing, verdict: 'done' };
   if (tookEffect(state)) {
     return {
       ...standing,

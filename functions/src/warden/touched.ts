@@ -18,7 +18,10 @@ import type { Touched, View } from './decide.ts';
 /** The keys of the shared things that a call touches. */
 export type Keys = Pick<Action, 'partyKeys' | 'payeeKey' | 'resourceKey' | 'uniqueKey'>;
 
-export function keysOf(tool: string, { parties, payee, resource, unique, manifest }: Bound): Keys {
+export function keysOf(
+  tool: string,
+  { parties, payee, read, resource = read, unique, manifest }: Bound,
+): Keys {
   const kind = manifest.unique?.name ?? tool;
   // Row 7 and row "7" are one resource; invoices "INV-7" and " inv-7" are one invoice.
   const spelt = (part: Json): string => (typeof part === 'string' ? part.toWellFormed() : canonical(part));

@@ -1,5 +1,5 @@
 import { usedIds } from '../executor/ids.ts';
-import { deadlineOf } from '../executor/unknown.ts';
+import { intend, routeOf } from '../executor/intent.ts';
 import { record } from '../ledger/actions.ts';
 import { awaiting, openApproval, type Question, withdrawApproval } from '../ledger/approvals.ts';
 import { recordContext } from '../ledger/context.ts';
@@ -13,7 +13,7 @@ import { redact, secretsIn } from '../policy/redaction.ts';
 import type { Action, Contract } from '../protocol/action.ts';
 import type { Context } from '../protocol/gate.ts';
 import { deeperThan, type Json, sameJson } from '../protocol/json.ts';
-import { DAY, MINUTE, SECOND } from '../protocol/limits.ts';
+import { MINUTE, SECOND } from '../protocol/limits.ts';
 import { undoCalls } from '../protocol/manifest.ts';
 import { modeOf } from '../registry/agents.ts';
 import type { Caller } from '../registry/authenticate.ts';
@@ -24,8 +24,6 @@ import { holderOf, takePlace } from './touched.ts';
 
 /** A call that the agent runs itself may take longer than one that Palinode sends. */
 const INTERCEPT_DEADLINE = 5 * MINUTE;
-/** A hold that only its agent can collect is cancelled after this. */
-export const COLLECT_WITHIN = DAY;
 
 const STATES = { allow: 'running', hold: 'held', approval: 'awaiting_approval', deny: 'denied' } as const;
 
@@ -60,26 +58,14 @@ export function contractOf(
 
 /** The fields of an action whose call may now be made, by this invocation alone. */
 export function starting(
-  action: Pick<Action, 'via' | 'tier' | 'shadow'>,
+  setup: Setup,
+  { id, via, tool, invocation }: Proposal,
   contract: Contract,
-  invocation: string,
   now: number,
-): Partial<Action> {
-  const deadline = now + deadlineOf(contract, action.via === 'intercept' ? INTERCEPT_DEADLINE : undefined);
-  const watched = action.via === 'execute' || (action.tier !== 'read' && !action.shadow);
-  return {
-    state: 'running',
-    invocation,
-    startedAt: now,
-    deadline,
-    sends: 1,
-    dueAt: watched ? deadline : null,
-  };
-}
-
-/** When the timer should next look at a held action. */
-export function heldUntil({ via }: Pick<Action, 'via'>, releaseAt: number): number {
-  return via === 'execute' ? releaseAt : releaseAt + COLLECT_WITHIN;
+): Pick<Action, 'state' | 'startedAt' | 'intent'> {
+  const call = { connector: setup.tools.get(tool)?.connector, tool: contract.manifest?.calls ?? tool };
+  const route = routeOf(setup, call, contract, via === 'intercept' ? INTERCEPT_DEADLINE : undefined);
+  return { state: 'running', startedAt: now, intent: intend(route, { key: id, invocation, now }) };
 }
 
 export function questionOf({ code, reason, rule, needsTicket }: Decision, { config }: Setup): Question {
@@ -124,7 +110,6 @@ export function writeDecision(
     actionCount: actionCount + (earlier ? 0 : 1),
     agents: agents.includes(agent) ? agents : [...agents, agent],
   });
-  if (earlier) withdrawApproval(draft, earlier, 'cancelled');
   const action = record(draft, earlier, {
     kind: 'decided',
     by,
@@ -132,6 +117,7 @@ export function writeDecision(
     set: {
       ...{ id, runId, callId, agent, onBehalfOf, tool, tier, via, shadow, state, createdAt },
       ...{ code: decision.code, reason: decision.reason, rule: decision.rule },
+      ...(earlier && withdrawApproval(draft, earlier, 'cancelled')),
       connector: setup.tools.get(tool)?.connector,
       machine,
       ran: proposal.ran || undefined,
@@ -144,7 +130,7 @@ export function writeDecision(
       argsDigest: argsDigestOf(proposal),
       configDigest: setup.digest ?? '',
       amount: bound?.amount,
-      ordered: bound?.manifest.ordered,
+      ordered: bound?.read ? true : bound?.manifest.ordered,
       exposure: 0,
       reservedAt: tier === 'T3' && !unreserved ? slotAt(now) : undefined,
       partyKeys: [],
@@ -159,9 +145,8 @@ export function writeDecision(
         { causes, writes: state === 'running' && contract.before !== undefined },
       ),
       queued: earlier?.queued ?? holdSeconds !== undefined,
-      dueAt: null,
-      ...(state === 'running' && starting({ via, tier, shadow }, contract, proposal.invocation, now)),
-      ...(state === 'held' && { releaseAt, dueAt: heldUntil(proposal, releaseAt) }),
+      ...(state === 'running' && starting(setup, proposal, contract, now)),
+      ...(state === 'held' && { releaseAt }),
       ...(state === 'awaiting_approval' && { releaseAt, ...awaiting({ id }, question, now) }),
     },
   });

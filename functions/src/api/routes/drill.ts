@@ -92,7 +92,14 @@ function agentFor({ config }: FleetSetup, tool: string): string {
 
 function requestUndo({ fleet, id: by }: Caller, { runId }: Action): Promise<void> {
   const id = derivedId('drill', runId);
-  const reversal = { id, scope: { kind: 'run', runId }, automatic: false, by, reason: 'A drill.' } as const;
+  const reversal = {
+    id,
+    scope: { kind: 'run', runId },
+    automatic: false,
+    drill: true,
+    by,
+    reason: 'A drill.',
+  } as const;
   return change(
     { fleet, runId },
     { reads: [ref(fleet, 'reversals', id)], apply: (draft) => requestReversal(draft, reversal) },
@@ -106,35 +113,32 @@ async function verdictOn(setup: FleetSetup, action: Action, error: string | unde
   if (underWay && !(state === 'unknown' && action.incidentId)) return { status: 'running', reason };
   if (!undo) return { status: 'failed', reason };
 
-  const { differences, changedNothing } = await compare(setup, action);
+  const differences = await compare(setup, action);
+  if (state === 'unchanged')
+    return { status: 'unproven', reason: 'These arguments changed nothing, so there was nothing to undo.' };
   if (state !== 'reversed' && state !== 'compensated') return { status: 'failed', reason, differences };
   if (check === 'mismatch')
     return { status: 'failed', reason: 'The action itself did not have its expected effect.' };
   // A compensation makes up for an action, and may well leave a mark.
-  if (state === 'reversed' && differences?.length) {
+  if (action.tier === 'T0' && differences?.length) {
     return { status: 'failed', reason: 'The undo left it different from before.', differences };
   }
   if (!differences) return { status: 'unproven', reason: 'It could not be read after the undo.' };
-  if (changedNothing)
-    return { status: 'unproven', reason: 'These arguments changed nothing, so there was nothing to undo.' };
   if (undo.check !== 'verified') return { status: 'unproven', reason, differences };
   return { status: 'passed', reason: 'The undo was read back.', differences };
 }
 
 /** The whole resource now against its pre-state, where the tool has one. Regret looks only at what was written. */
-async function compare(
-  setup: FleetSetup,
-  action: Action,
-): Promise<{ differences?: Drill['differences']; changedNothing?: boolean }> {
+async function compare(setup: FleetSetup, action: Action): Promise<Drill['differences'] | undefined> {
   const undoable = await readUndoable(setup.fleet, action);
-  if (undoable?.contract.before === undefined) return { differences: [] };
-  const { manifest, contract, scope, after } = undoable;
+  if (undoable?.contract.before === undefined) return [];
+  const { manifest, contract, scope } = undoable;
   const { observed } = await look(setup, manifest, scope);
-  if (observed === undefined) return {};
-  const [first, between, last] = [contract.before, after, redact(observed, manifest.redact)].map((state) =>
+  if (observed === undefined) return undefined;
+  const [first, last] = [contract.before, redact(observed, manifest.redact)].map((state) =>
     steady(state, manifest.observe),
   );
-  return { differences: differencesOf(first, last), changedNothing: sameJson(first, between) };
+  return differencesOf(first, last);
 }
 
 function differencesOf(before: Json | undefined, after: Json | undefined): Drill['differences'] {

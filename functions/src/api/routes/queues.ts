@@ -1,3 +1,4 @@
+import { isStale } from '../../executor/approval-terms.ts';
 import { plannedUndo, scopeOf } from '../../executor/contract.ts';
 import { loadAction } from '../../executor/load.ts';
 import { change } from '../../ledger/change.ts';
@@ -10,18 +11,22 @@ import { PalinodeError } from '../../protocol/errors.ts';
 import type { Json } from '../../protocol/json.ts';
 import type { Approval, Incident } from '../../protocol/records.ts';
 import type { ApprovalView } from '../../protocol/views.ts';
-import { decideApproval, readApproval } from '../../warden/approvals.ts';
+import type { FleetSetup } from '../../registry/configs.ts';
+import { decideApproval, readApproval, withAsker } from '../../warden/approvals.ts';
 import type { Handlers } from '../handlers.ts';
 import { pageOf } from '../paging.ts';
 
 export const queueRoutes = {
-  async listApprovals({ fleet, input }) {
+  async listApprovals({ caller, fleet, input }) {
     const approvals = acrossShards(all(fleet, 'approvals'));
     const { items, next } = await pageOf(approvals.where('status', '==', input.status), input);
-    return { approvals: await Promise.all(items.map((approval) => viewApproval(fleet, approval))), next };
+    return {
+      approvals: await Promise.all(items.map((approval) => viewApproval(caller.setup, approval))),
+      next,
+    };
   },
 
-  getApproval: async ({ fleet, id }) => viewApproval(fleet, await readApproval(fleet, id)),
+  getApproval: async ({ caller, fleet, id }) => viewApproval(caller.setup, await readApproval(fleet, id)),
 
   async decideApproval({ caller, id, input }) {
     const { approval, action } = await decideApproval(caller, id, input);
@@ -78,13 +83,16 @@ async function readIncident(fleet: string, id: string): Promise<Incident> {
 }
 
 /** All that an approver needs: the arguments, the undo, the exposure and why they are asked. */
-async function viewApproval(fleet: string, approval: Approval): Promise<ApprovalView> {
+async function viewApproval(setup: FleetSetup, approval: Approval): Promise<ApprovalView> {
+  const { fleet } = setup;
   const action = await readSoon(ref(fleet, 'actions', approval.actionId));
   if (!action) return { ...approval, parties: [], undo: [], exposure: {} };
-  const { contract, result } = await loadAction(fleet, action);
+  const loaded = await loadAction(fleet, action);
+  const { contract, result } = loaded;
+  const stale = (approval.status === 'pending' && (await isStale(setup, loaded))) || undefined;
   const { args, before, parties, manifest } = contract;
   const exposure = action.amount && !action.undoable ? { [action.amount.currency]: action.amount.minor } : {};
-  const view = { ...approval, args, before, parties, exposure };
+  const view = { ...(await withAsker(fleet, approval, action)), stale, args, before, parties, exposure };
   try {
     return { ...view, undo: manifest ? plannedUndo(manifest, scopeOf(action, contract, result)) : [] };
   } catch (error) {

@@ -5,7 +5,6 @@ import { readExposure } from '../../ledger/exposure.ts';
 import { freeze, requestReversal } from '../../ledger/reversals.ts';
 import { partyKey, randomId } from '../../platform/digest.ts';
 import { read, readAll } from '../../platform/firestore.ts';
-import { wakeAt } from '../../platform/tasks.ts';
 import { PalinodeError } from '../../protocol/errors.ts';
 import { DAY, MINUTE } from '../../protocol/limits.ts';
 import type { Scope, UndoRequest } from '../../protocol/reversal.ts';
@@ -74,17 +73,21 @@ export const reversalRoutes = {
     };
   },
 
-  async resumeReversal({ caller, fleet, id }) {
-    const reversal = await changeReversal(fleet, id, ({ status, stepCount, worker }, draft) => {
+  resumeReversal({ caller, fleet, id }) {
+    return changeReversal(fleet, id, ({ status, stepCount, worker, resumedBy = [] }, draft) => {
       if (status === 'done' || (status === 'needs_attention' && stepCount === null)) {
         throw new PalinodeError('wrong_state', 'This reversal has nothing left to do. Ask for a new undo.');
       }
       draft.append({ kind: 'fleet_act', by: caller.id, data: { act: 'reversal_resumed', reversalId: id } });
-      const waived = { automatic: false, cleared: true, retryAt: draft.now, pausedBy: null };
+      const waived = {
+        automatic: false,
+        cleared: true,
+        retryAt: draft.now,
+        pausedBy: null,
+        resumedBy: [...new Set([...resumedBy, caller.id])],
+      };
       return worker ? { ...waived, again: true } : { ...waived, status: 'queued', dueAt: draft.now };
     });
-    if (reversal.dueAt !== null) await wakeAt(ref(fleet, 'reversals', id).path, reversal.dueAt);
-    return reversal;
   },
 
   async exposure({ fleet, input: { until = Date.now(), since = until - 7 * DAY } }) {

@@ -1,4 +1,5 @@
 import { all } from '../../ledger/documents.ts';
+import { closeRun } from '../../sentinel/close.ts';
 import { flagParty, listParties, unflagParty } from '../../sentinel/intel.ts';
 import { releaseRun } from '../../sentinel/release.ts';
 import { scoreRun } from '../../sentinel/score.ts';
@@ -15,6 +16,8 @@ export const sentinelRoutes = {
   },
 
   releaseRun: ({ fleet, id, caller, input }) => releaseRun({ fleet, runId: id }, { ...input, by: caller.id }),
+
+  closeRun: ({ fleet, id, caller, input }) => closeRun({ fleet, runId: id }, { ...input, by: caller.id }),
 
   async listIntel({ fleet, input }) {
     const { items, next } = await pageOf(all(fleet, 'intel'), input);

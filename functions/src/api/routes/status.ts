@@ -5,6 +5,7 @@ import type { Config } from '../../protocol/config.ts';
 import { isGranted } from '../../protocol/manifest.ts';
 import type { Feature, Status } from '../../protocol/views.ts';
 import { viewAgent } from '../../registry/agents.ts';
+import { readFleet } from '../../registry/configs.ts';
 import { sweepStateRef } from '../../sweeper/sweep.ts';
 import type { Handlers } from '../handlers.ts';
 
@@ -78,13 +79,17 @@ export const statusRoutes = {
     const { config, tools, connectors } = setup;
     const agent = role === 'agent' ? name : undefined;
     const names = Object.keys(config.agents).filter((one) => agent === undefined || one === agent);
-    const states = await readAll(names.map((one) => ref(fleet, 'agents', one)));
+    const [states, { paused }] = await Promise.all([
+      readAll(names.map((one) => ref(fleet, 'agents', one))),
+      readFleet(fleet),
+    ]);
     const agents = names.map((one, i) => viewAgent(setup, one, states[i]));
     const shown = (tool: string): boolean =>
       agent === undefined || agents[0]?.mode === 'shadow' || isGranted(agents[0]?.tools ?? [], tool);
     return {
       configDigest: setup.digest,
       agent,
+      paused,
       screening: config.screening !== undefined,
       agents,
       tools: [...tools]

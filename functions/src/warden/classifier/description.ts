@@ -64,7 +64,7 @@ const READS_IF: [verbs: ReadonlySet<string>, fits: (sentence: string) => boolean
     (sentence) =>
       READ_ONLY.test(sentence) ||
       (!MAY_WRITE.test(sentence) &&
-        /^(?:\W*\w+){0,7}?\W*\b(?:quer(?:y|ies)|search(?:es)?|reports?|analysis|lookup|checks?|aggregation|audit)\b/i.test(
+        /^\W*(?:\w+\W+){0,7}(?:quer(?:y|ies)|search(?:es)?|reports?|analysis|lookup|checks?|aggregation|audit)\b/i.test(
           sentence,
         )),
   ],

@@ -1,0 +1,168 @@
+// What a call changed is what differs between two reads. What it asked for only helps to tell whose a change is.
+import { ExpressionError, type Scope } from '../policy/expression.ts';
+import { REDACTED } from '../policy/redaction.ts';
+import { fillObject } from '../policy/template.ts';
+import type { Action, Contract } from '../protocol/action.ts';
+import { isObject, type Json, type JsonObject, own, sameJson } from '../protocol/json.ts';
+import { type Manifest, type Observe, undoCalls } from '../protocol/manifest.ts';
+import { isTagged } from '../protocol/values.ts';
+import { writtenFields } from './contract.ts';
+import { follow, isAbsent, opened, wayToFields } from './reply.ts';
+
+/** The way to a field. An empty one is the resource itself. */
+export type Path = readonly string[];
+
+const BOOKKEEPING =
+  /^((last_?)?(updated|modified|changed|fetched|retrieved)(_?(at|on|time|date))?|mtime|etag|version|rev(ision)?|(request|trace)_?id|server_?time|took|elapsed(_?ms)?)$/i;
+
+/** It changes with every write or every read, and is nobody's work. */
+export function isBookkeeping(path: Path): boolean {
+  return path.some((name) => BOOKKEEPING.test(name));
+}
+
+/** A field that is not there is the same as a null one. */
+export function valueAt(resource: Json | undefined, path: Path): Json {
+  return path.reduce<Json>(
+    (value, name) => (isObject(value) ? (own(value, name) ?? null) : null),
+    resource ?? null,
+  );
+}
+
+/** Objects are compared field by field, and anything else whole. */
+export function differences(
+  a: Json | undefined,
+  b: Json | undefined,
+  { ignore = [] }: Pick<Observe, 'ignore'> = {},
+): Path[] {
+  const paths: Path[] = [];
+  const visit = (x: Json, y: Json, path: Path): void => {
+    if (!hasFields(x) || !hasFields(y)) {
+      if (!sameJson(x, y)) paths.push(path);
+      return;
+    }
+    for (const name of new Set([...Object.keys(x), ...Object.keys(y)]))
+      if (!ignore.includes(name)) visit(own(x, name) ?? null, own(y, name) ?? null, [...path, name]);
+  };
+  visit(orNull(a), orNull(b), []);
+  return paths;
+}
+
+/** A tagged value, such as a Date, is one value. */
+function hasFields(value: Json): value is JsonObject {
+  return isObject(value) && !isTagged(value);
+}
+
+export function orNull(reply: Json = null): Json {
+  return isAbsent(reply) ? null : reply;
+}
+
+/** The differences that are somebody's work. Bookkeeping is, only where the call set it. */
+export function changesBetween(
+  a: Json | undefined,
+  b: Json | undefined,
+  observe: Observe | undefined,
+  asked?: Asked,
+): Path[] {
+  return differences(a, b, observe).filter(
+    (path) => !isBookkeeping(path) || askedAt(asked, path) !== undefined,
+  );
+}
+
+/** The values that a call asked for, by the name of the field. */
+export type Asked = ReadonlyMap<string, Json>;
+
+export function askedAt(asked: Asked | undefined, path: Path): Json | undefined {
+  return path.length > 0 ? asked?.get(path.at(-1) ?? '') : undefined;
+}
+
+/** The fields that its undo restores, or else all its arguments. */
+export function askedBy(manifest: Manifest, scope: Scope): Asked {
+  const written = writtenBy(manifest, scope);
+  return written ? new Map(Object.entries(written)) : byName(scope.args ?? {});
+}
+
+/** Where several fields share a name, the outermost counts. */
+export function byName(value: Json): Map<string, Json> {
+  const named = new Map<string, Json>();
+  const objects = [value];
+  for (const object of objects) {
+    for (const [name, child] of Object.entries(isObject(object) ? object : {})) {
+      if (!named.has(name)) named.set(name, child);
+      if (hasFields(child)) objects.push(child);
+    }
+  }
+  return named;
+}
+
+/** Nothing, for a tool whose undo restores no fields, or where they cannot be worked out. */
+export function writtenBy(manifest: Manifest, scope: Scope): JsonObject | undefined {
+  const restores = undoCalls(manifest).filter(({ restore, each }) => restore && !each);
+  try {
+    return restores.length > 0
+      ? Object.fromEntries(restores.flatMap((call) => Object.entries(fillObject(writtenFields(call), scope))))
+      : undefined;
+  } catch (error) {
+    if (error instanceof ExpressionError) return undefined;
+    throw error;
+  }
+}
+
+/** Written fields that neither read shows. */
+export function unseenFields(written: JsonObject, before: Json, after: Json): string[] {
+  const way = wayToFields(Object.keys(written), before, after);
+  const states = [follow(before, way), follow(after, way)];
+  return Object.entries(written)
+    .filter(
+      ([field, value]) =>
+        isShowable(value) && !states.some((state) => isObject(state) && Object.hasOwn(state, field)),
+    )
+    .map(([field]) => field);
+}
+
+const RECORD = /^(fields|data|body|values|changes|updates|patch|properties|attributes|record)$/i;
+
+/** Fields of a record in the call's arguments that neither read shows. */
+export function unseenArguments(args: JsonObject, before: Json, after: Json): string[] {
+  const states = [before, after].map((reply) => orNull(opened(reply)));
+  if (!states.every(isObject)) return [];
+  const shown = states.map(byName);
+  return Object.entries(args)
+    .flatMap(([name, record]) => (RECORD.test(name) && hasFields(record) ? Object.entries(record) : []))
+    .filter(([field, value]) => isShowable(value) && !shown.some((names) => names.has(field)))
+    .map(([field]) => field);
+}
+
+/** Many services leave an empty value out, and a redacted one is not kept. */
+function isShowable(value: Json): boolean {
+  return (
+    Boolean(value) && value !== REDACTED && (typeof value !== 'object' || Object.keys(value ?? {}).length > 0)
+  );
+}
+
+/** Money, a secret and what is irreversible go where a read of the resource need not follow. */
+export function reachesBeyondRead(
+  { amount, tier }: Pick<Action, 'amount' | 'tier'>,
+  { redacted }: Contract,
+): boolean {
+  return amount !== undefined || tier === 'T3' || Boolean(redacted);
+}
+
+/** What a read says of a call, against its pre-state. `unmoved`: what it asked to change is as it was. */
+export function compareWithPreState(
+  manifest: Manifest,
+  scope: Scope,
+  now: Json,
+): { changed: boolean; moved: boolean; unmoved: boolean } {
+  const { before = null } = scope;
+  const written = writtenBy(manifest, scope);
+  const asked = askedBy(manifest, scope);
+  const way = written && wayToFields(Object.keys(written), before, now);
+  const [was = null, is] = [before, now].map((reply) => (way ? follow(reply, way) : orNull(opened(reply))));
+  const changes = changesBetween(was, is, manifest.observe, asked);
+  const moved = changes.some((path) => path.length === 0 || path.some((name) => asked.has(name)));
+  const shown = byName(was);
+  const wanted = [...asked].some(
+    ([name, value]) => (written || shown.has(name)) && !sameJson(value, shown.get(name) ?? null),
+  );
+  return { changed: changes.length > 0, moved, unmoved: wanted && !moved };
+}

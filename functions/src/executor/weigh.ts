@@ -1,0 +1,78 @@
+// A tool that has thrown may or may not have had its effect. A read just afterwards mostly says which.
+import { putOff } from '../ledger/actions.ts';
+import type { Draft } from '../ledger/draft.ts';
+import { conclude } from '../policy/predicates.ts';
+import type { Action, Contract } from '../protocol/action.ts';
+import { MINUTE } from '../protocol/limits.ts';
+import { leavesTrace } from '../registry/check-manifest.ts';
+import { findingsOf, type Loaded } from './check.ts';
+import { scopeOf } from './contract.ts';
+import { compareWithPreState, reachesBeyondRead } from './footprint.ts';
+import type { Secrets } from './keep.ts';
+import { type Look, traceIn } from './observe.ts';
+import { type Ending, recordOutcome, windowOf } from './outcome.ts';
+
+export function canBeRead({ manifest, before }: Contract): boolean {
+  return manifest !== undefined && (leavesTrace(manifest) || before !== undefined);
+}
+
+/** Whether the resource, against its pre-state, shows the call's effect or shows that it had none. */
+export function effectShown(loaded: Loaded, seen: Look): boolean | undefined {
+  const { action, contract } = loaded;
+  const { manifest, before } = contract;
+  if (!manifest || before === undefined || seen.observed === undefined || action.ran) return undefined;
+  const { changed, moved, unmoved } = compareWithPreState(manifest, scopeOf(action, contract), seen.observed);
+  if (moved || (changed && conclude(findingsOf(loaded, seen)) === 'verified')) return true;
+  return (unmoved || !changed) && !reachesBeyondRead(action, contract) ? false : undefined;
+}
+
+/** For a call that its tool or its agent says has failed, or may have. A failed action is never undone. */
+export function weighByRead(ending: Ending, loaded: Loaded, seen: Look): Ending {
+  const { manifest } = loaded.contract;
+  if (ending.state === 'executed' || !manifest) return ending;
+  if (leavesTrace(manifest)) {
+    const result = traceIn(seen);
+    if (result !== undefined) return { ...ending, state: 'executed', source: 'trace', result };
+    return { ...ending, lookAgain: ending.state === 'failed' && seen.observed === undefined };
+  }
+  const shown = effectShown(loaded, seen);
+  if (shown && ending.state === 'unknown' && ending.prompt)
+    return {
+      ...ending,
+      state: 'executed',
+      source: 'read',
+      reason: 'It reported an error, but the resource shows its effect.',
+    };
+  if (shown)
+    return {
+      ...ending,
+      state: 'unknown',
+      reason: 'It was reported as failed, but the resource now looks as if it had run.',
+    };
+  if (shown === undefined || ending.state === 'failed' || manifest.effect?.landsWithinSeconds) return ending;
+  return {
+    ...ending,
+    state: 'failed',
+    source: 'read',
+    lookAgain: true,
+    reason: 'It reported an error, and the resource is as it was.',
+  };
+}
+
+/** A request that timed out may still be on its way, and what made a call fail may have kept its trace from being read. */
+export function recordWeighed(
+  draft: Draft,
+  action: Action,
+  contract: Contract,
+  ending: Ending,
+  secrets: Secrets,
+): Action {
+  const ended = recordOutcome(draft, action, contract, ending, secrets);
+  if (!ending.lookAgain) return ended;
+  return putOff(
+    draft,
+    ended,
+    'executor',
+    draft.now + (ending.source === 'read' ? windowOf(contract) : MINUTE),
+  );
+}

@@ -1,0 +1,44 @@
+import type { Action } from '../protocol/action.ts';
+import type { Reversal } from '../protocol/reversal.ts';
+import { isInFlight } from '../protocol/states.ts';
+import { record } from './actions.ts';
+import { undoApprovalOf, withdrawApproval } from './approvals.ts';
+import type { Draft } from './draft.ts';
+import { putReversal } from './reversals.ts';
+
+export const notBegun = ({ state }: Action): boolean =>
+  state === 'executed' || state === 'failed' || isInFlight(state);
+
+/** Lets go of the steps that the reversal has not begun. Returns all that it wanted. */
+export function unmark(
+  draft: Draft,
+  { id }: Reversal,
+  actions: (Action | undefined)[],
+  by: string,
+): Action[] {
+  const wanted = actions.filter((action): action is Action => action?.wantedBy === id);
+  for (const action of wanted.filter(notBegun)) {
+    const approval = undoApprovalOf(action) && withdrawApproval(draft, action, 'cancelled');
+    record(draft, action, { kind: 'run_released', by, set: { wantedBy: null, ...approval } });
+  }
+  return wanted;
+}
+
+/** A step that was under way when the reversal paused is still finished, since its call may have landed. */
+export function callOff(
+  draft: Draft,
+  reversal: Reversal,
+  actions: (Action | undefined)[],
+  by: string,
+  note = `Called off by ${by}.`,
+): void {
+  const wanted = unmark(draft, reversal, actions, by);
+  putReversal(draft, reversal, {
+    status: 'done',
+    calledOff: true,
+    note,
+    pausedBy: null,
+    dueAt: wanted.some(({ state }) => state === 'reversing') ? draft.now : null,
+    finishedAt: draft.now,
+  });
+}

@@ -1,0 +1,335 @@
+// For each field that an action changed: whose value is there now, and what it goes back to.
+import {
+  type Asked,
+  askedAt,
+  byName,
+  changesBetween,
+  differences,
+  isBookkeeping,
+  orNull,
+  type Path,
+  unseenArguments,
+  unseenFields,
+  valueAt,
+} from '../executor/footprint.ts';
+import { follow, isAboutReply, opened, type Way, wayToFields } from '../executor/reply.ts';
+import { REDACTED, redact } from '../policy/redaction.ts';
+import { pathsUsed } from '../policy/template.ts';
+import { isObject, type Json, sameJson } from '../protocol/json.ts';
+import { drawnBy, type PlannedCall, sendsEarlierValues, writesPreState } from './calls.ts';
+import type { Undoable } from './evidence.ts';
+import { type Writer, writerOf, writesAt } from './writers.ts';
+
+export interface Field {
+  path: Path;
+  now: Json;
+  restoreTo: Json;
+  /** `back`: it holds its earlier value. `ours`: it holds what the action left. Otherwise it must stay. */
+  state: 'back' | 'ours' | 'stays';
+  /** The call named it. */
+  asked: boolean;
+  /** Why it stays. */
+  note?: string;
+  /** The action whose value is there. */
+  by?: string;
+}
+
+export const NOTES = {
+  edited: 'Someone has changed it since, so what they changed stays.',
+  gone: 'The resource no longer exists.',
+  unread: "What the action left was never read, so a later edit cannot be told from the agent's own.",
+  landedLate:
+    'It was seen to change nothing, and now holds what the call asked for. Whose work that is cannot be told.',
+  unseen: 'It wrote fields that observe does not show, so their earlier values are not known.',
+  noPreState:
+    'What was read before the call does not look like the resource, so its earlier values are not known.',
+  redacted: 'The undo needs a value that was redacted.',
+};
+
+/** The three states of a resource, as one call of an undo sees them. */
+interface States {
+  was: Json;
+  /** Absent where what the action left was never read. */
+  left?: Json;
+  is: Json;
+  /** Where the resource is in a read, and how to take it out. */
+  way: Way;
+  find(reply: Json): Json;
+}
+
+export function statesOf(
+  { written, raw }: PlannedCall,
+  { contract, manifest, after }: Undoable,
+  reply: Json,
+): States {
+  const { before = null } = contract;
+  const now = redact(reply, manifest.redact);
+  const way = written ? wayToFields(Object.keys(written), before, after ?? now) : [];
+  const find = (read: Json): Json => (written ? follow(read, way) : orNull(raw ? read : opened(read)));
+  // A product that did not show just after the call was not seen to be left at all.
+  const unseen = after === undefined || (contract.before === undefined && orNull(after) === null);
+  return { was: find(before), left: unseen ? undefined : find(after), is: find(now), way, find };
+}
+
+/** `others` are the actions that have written the same resource. */
+export function fieldsOf(
+  planned: PlannedCall,
+  undoable: Undoable,
+  others: readonly Writer[],
+  reply: Json,
+): Field[] {
+  const states = statesOf(planned, undoable, reply);
+  const known = { planned, undoable, others, states };
+  const { args, before } = undoable.contract;
+  const after = undoable.after ?? reply;
+  const absent = states.was === null && states.left === null;
+  const unseen =
+    before === undefined || absent
+      ? []
+      : planned.written
+        ? unseenFields(planned.written, before, after)
+        : planned.draws.length > 0
+          ? unseenArguments(args, before, after)
+          : [];
+  const seen = pathsOf(known).filter(([name = '']) => !unseen.includes(name));
+  return [
+    ...seen.flatMap((path) => judge(known, path) ?? []),
+    ...unseen.map((name) => stays(known, [name], NOTES.unseen)),
+  ];
+}
+
+interface Known {
+  planned: PlannedCall;
+  undoable: Undoable;
+  others: readonly Writer[];
+  states: States;
+}
+
+/** The fields that the action may have changed. */
+function pathsOf({ planned, undoable, states: { was, left, is } }: Known): Path[] {
+  const { manifest, asked } = undoable;
+  const seen = changesBetween(was, left === undefined ? is : left, manifest.observe, asked);
+  if (planned.written) {
+    const names = [...Object.keys(planned.written), ...seen.flatMap((path) => path.slice(0, 1))];
+    return [...new Set(names)].map((name) => [name]);
+  }
+  if (seen.some((path) => path.length === 0)) return [[]];
+  const since = left === undefined ? [] : changesBetween(left, is, manifest.observe, asked);
+  // A call that only bumps a revision is undone by naming the earlier one.
+  const drawn =
+    seen.length > 0
+      ? []
+      : drawnBy(planned.call).filter((path) => isBookkeeping(path) && !isObject(valueAt(was, path)));
+  const hidden =
+    writesPreState(planned) && isObject(was)
+      ? Object.keys(was).filter((name) => asked.get(name) === REDACTED)
+      : [];
+  const late = since.filter((path) => path.length > 0 || seen.length === 0);
+  const paths = [
+    ...seen,
+    ...late,
+    ...(planned.draws.length > 0 ? [] : drawn),
+    ...hidden.map((name) => [name]),
+  ];
+  return [...new Map(paths.map((path) => [JSON.stringify(path), path])).values()];
+}
+
+function stays({ undoable, states }: Known, path: Path, note: string, by?: string): Field {
+  const asked = askedAt(undoable.asked, path) !== undefined;
+  return {
+    path,
+    now: valueAt(states.is, path),
+    restoreTo: valueAt(states.was, path),
+    state: 'stays',
+    asked,
+    note,
+    by,
+  };
+}
+
+/** Nothing, for a field that the action did not change. */
+function judge(known: Known, path: Path): Field | undefined {
+  const { planned, undoable, others, states } = known;
+  const { manifest } = undoable;
+  const same = (a: Json, b: Json): boolean =>
+    path.length > 0 ? sameJson(a, b) : changesBetween(a, b, manifest.observe).length === 0;
+  const [was, now] = [valueAt(states.was, path), valueAt(states.is, path)];
+  const asked = askedAt(undoable.asked, path);
+  const skips = writesPreState(planned);
+  const hides = (...values: (Json | undefined)[]): boolean =>
+    manifest.redact !== undefined && JSON.stringify(values).includes(REDACTED);
+  if (skips && asked !== undefined && hides(asked, was)) return stays(known, path, NOTES.redacted);
+
+  const self = { ...writerOf(undoable), after: states.left === undefined ? undefined : undoable.after };
+  const writes = writesAt([self, ...others], path, states.find, same);
+  const own = writes.find(({ writer }) => writer === self);
+  if (!own && states.left !== undefined) {
+    const hasLanded =
+      path.length > 0 ? asked !== undefined && same(now, asked) : agreesWithCall(undoable, now) === true;
+    const isOthers = writes.some(({ values }) => values.some((value) => same(value, now)));
+    return hasLanded && !same(now, was) && !isOthers ? stays(known, path, NOTES.landedLate) : undefined;
+  }
+  if (skips && was === null && path.length > 0 && isNoPreState(states, undoable.asked))
+    return stays(known, path, NOTES.noPreState);
+
+  const earlier = earlierValues(was, self, writes, same);
+  const restoreTo = (skips ? earlier.at(-1) : was) ?? null;
+  const field = (state: Field['state']): Field => ({
+    path,
+    now,
+    restoreTo,
+    state,
+    asked: asked !== undefined,
+  });
+  const holders = writes.filter(
+    ({ writer, values }) => writer.standing !== 'gone' && values.some((value) => same(value, now)),
+  );
+  const later = holders.findLast(({ writer }) => writer.order > self.order);
+  const overtaken = ({ writer }: (typeof writes)[number]): Field => ({
+    ...stays(
+      known,
+      path,
+      `Another action, ${writer.tool} ${writer.id}, has replaced what it wrote. It goes back once that is undone too.`,
+      writer.id,
+    ),
+    restoreTo,
+  });
+  if (later) return overtaken(later);
+  const isGone = path.length > 0 && states.is === null && states.left !== null;
+  if (!isGone && same(now, restoreTo)) return field('back');
+  if (own && holders.includes(own) && !isGone) {
+    const replaced = writes.some(
+      ({ writer, from }) => writer.order > self.order && writer.standing === 'stands' && same(from, now),
+    );
+    return replaced ? stays(known, path, NOTES.edited) : field('ours');
+  }
+  if (!isGone && earlier.some((value) => same(value, now))) return field('back');
+  const rival = holders.findLast(({ overlaps }) => overlaps(self));
+  if (rival) return skips && rival.writer.standing !== 'stands' ? field('ours') : overtaken(rival);
+  if (isGone) return stays(known, path, NOTES.gone);
+  if (states.left === undefined) return unreadField(known, path, field);
+
+  const left = valueAt(states.left, path);
+  // An echo of a redacted value was removed from what was kept, so the two cannot be compared.
+  if (hides(left) && !skips) return field('ours');
+  // What has only been taken out of the action's own product is not lost with it.
+  const onlyLess =
+    was === null &&
+    path.length === 0 &&
+    isObject(now) &&
+    changesBetween(left, now, manifest.observe).every((one) => valueAt(now, one) === null);
+  if (onlyLess) return field('ours');
+  const byItems = sendsEarlierValues(planned, undoable) ? undefined : listState(was, left, now);
+  return byItems
+    ? field(byItems)
+    : stays(known, path, now === null && path.length === 0 ? NOTES.gone : NOTES.edited);
+}
+
+/** With no read just after the call, only what it asked for is taken to be its own. */
+function unreadField(known: Known, path: Path, field: (state: Field['state']) => Field): Field {
+  const { undoable, states } = known;
+  if (path.length > 0 || states.was !== null) return stays(known, path, NOTES.unread);
+  const { checked = null, contract, manifest } = undoable;
+  const movedOn = orNull(checked) !== null && changesBetween(checked, states.is, manifest.observe).length > 0;
+  const agrees = agreesWithCall(undoable, states.is);
+  // Found by what the call gave, it is the call's own product. Found by name, it could be anyone's.
+  const isOwn = !movedOn && (agrees ?? contract.before === undefined);
+  return isOwn ? { ...field('ours'), asked: agrees === true } : stays(known, path, NOTES.unread);
+}
+
+/** Whether the resource holds what the call asked for, as far as they share names. Those that identify it say nothing. */
+function agreesWithCall({ asked, manifest }: Undoable, resource: Json): boolean | undefined {
+  const keys = pathsUsed(manifest.observe?.args).map((path) => path.at(-1));
+  const shown = byName(resource);
+  const spelt = (value: Json | undefined): string => {
+    const text = typeof value === 'string' ? value.trim().toLowerCase() : JSON.stringify(value);
+    return /^-?\d{1,12}(\.\d+)?$/.test(text) ? String(Number(text)) : text;
+  };
+  const shared = [...asked].filter(
+    ([name, value]) => shown.has(name) && !keys.includes(name) && !isObject(value),
+  );
+  return shared.length === 0
+    ? undefined
+    : shared.every(([name, value]) => spelt(value) === spelt(shown.get(name)));
+}
+
+/** The field's earlier values, past each action that has been, or is to be, taken back. */
+function earlierValues(
+  was: Json,
+  self: Writer,
+  writes: ReturnType<typeof writesAt>,
+  same: (a: Json, b: Json) => boolean,
+): Json[] {
+  const values = [was];
+  let reader = self;
+  for (const { writer, from, values: left, made } of writes.toReversed()) {
+    const hadGone = writer.standing === 'gone' && writer.goneAt < reader.from;
+    if (writer.order >= self.order || hadGone || !left.some((value) => same(value, values.at(-1) ?? null)))
+      continue;
+    if (made || (writer.standing !== 'gone' && writer.standing !== 'going')) break;
+    values.push(from);
+    reader = writer;
+  }
+  return values;
+}
+
+/** A field that was not there goes back to null, but only by a read that was of the resource at all. */
+function isNoPreState({ was, left, is }: States, asked: Asked): boolean {
+  const later = left ?? is;
+  if (!isObject(was) || !isObject(later)) return false;
+  const apart = (a: object, b: object): string[] =>
+    Object.keys(a).filter((name) => !Object.hasOwn(b, name) && !asked.has(name) && !isBookkeeping([name]));
+  const [lost, gained] = [apart(was, later), apart(later, was)];
+  const sharesNothing = !Object.keys(was).some((name) => Object.hasOwn(later, name));
+  return lost.some(isAboutReply) || (sharesNothing && lost.length + gained.length > 0);
+}
+
+/** An undo that takes items out of a list, or puts them back, leaves the other items alone. */
+function listState(was: Json, left: Json, now: Json): 'ours' | 'back' | undefined {
+  const lists = [was ?? [], left, now];
+  if (!lists.every(Array.isArray)) return undefined;
+  const [before, after, current] = lists.map((list) => new Set(list.map((item) => JSON.stringify(item)))) as [
+    Set<string>,
+    Set<string>,
+    Set<string>,
+  ];
+  const moved = [...before, ...after].filter((item) => before.has(item) !== after.has(item));
+  if (moved.length === 0) return undefined;
+  if (moved.every((item) => current.has(item) === after.has(item))) return 'ours';
+  return moved.every((item) => current.has(item) === before.has(item)) ? 'back' : undefined;
+}
+
+/** The resource as it would be without the action: as it is now, with what is the action's put back. */
+export function withoutAction(
+  { was, is }: States,
+  fields: readonly Field[],
+  ignore: readonly string[] = [],
+): Json {
+  if (!isObject(is) || !isObject(was)) return fields.find(({ path }) => path.length === 0)?.restoreTo ?? was;
+  const noise = differences(was, is).filter(
+    (path) => isBookkeeping(path) || path.some((name) => ignore.includes(name)),
+  );
+  const put = [
+    ...noise.map((path) => ({ path, restoreTo: valueAt(was, path) })),
+    ...fields.filter(({ state }) => state === 'ours'),
+  ];
+  return withValues(is, was, put);
+}
+
+/** A field that `was` lacks is left out rather than null. */
+export function withValues(
+  resource: Json,
+  was: Json | undefined,
+  values: readonly Pick<Field, 'path' | 'restoreTo'>[],
+): Json {
+  const whole = values.findLast(({ path }) => path.length === 0);
+  if (whole) return whole.restoreTo;
+  const entries = new Map(Object.entries(isObject(resource) ? resource : {}));
+  for (const [name, inner] of Map.groupBy(values, ({ path }) => path[0] ?? '')) {
+    const deeper = inner.map(({ path, restoreTo }) => ({ path: path.slice(1), restoreTo }));
+    const value = withValues(entries.get(name) ?? null, valueAt(was, [name]), deeper);
+    if (value === null && !(isObject(was) && Object.hasOwn(was, name))) entries.delete(name);
+    else entries.set(name, value);
+  }
+  return Object.fromEntries(entries);
+}

@@ -1,0 +1,103 @@
+import { type Asked, askedAt, type Path, valueAt } from '../executor/footprint.ts';
+import type { Action } from '../protocol/action.ts';
+import type { Json } from '../protocol/json.ts';
+import type { Undoable } from './evidence.ts';
+
+/** An action, as one of several that wrote a resource. */
+export interface Writer extends Pick<Action, 'id' | 'tool' | 'order'>, Span {
+  /**
+   * `stands`: nobody wants it back. `stuck`: its undo cannot go on. `planned`: it is later in this very plan.
+   * `going`: its undo only waits for the resource to be free. `gone`: it has been taken back.
+   */
+  standing: 'stands' | 'stuck' | 'planned' | 'going' | 'gone';
+  goneAt: number;
+  before: Json;
+  after?: Json;
+  asked: Asked;
+}
+
+/** From the reading of its pre-state to the read after its call. */
+interface Span {
+  from: number;
+  to: number;
+}
+
+export function spanOf({ createdAt, releaseAt, startedAt = createdAt, checkedAt, state }: Action): Span {
+  const unended = state === 'running' || state === 'unknown';
+  return {
+    from: releaseAt === undefined ? createdAt : startedAt,
+    to: checkedAt ?? (unended ? Infinity : startedAt),
+  };
+}
+
+export function overlap(a: Span, b: Span): boolean {
+  return a.from <= b.to && b.from <= a.to;
+}
+
+export function writerOf(
+  { action, contract, after, asked }: Undoable,
+  standing: Writer['standing'] = 'stands',
+): Writer {
+  const { id, tool, order, undo } = action;
+  return {
+    id,
+    tool,
+    order,
+    ...spanOf(action),
+    standing,
+    goneAt: undo?.finishedAt ?? Infinity,
+    before: contract.before ?? null,
+    after,
+    asked,
+  };
+}
+
+/** What one action did to one field. */
+export interface Write {
+  writer: Writer;
+  from: Json;
+  /** What it may have left there. */
+  values: Json[];
+  /** It made the resource, so the field had no earlier value. */
+  made: boolean;
+  /** Either may have written between the other's two reads. */
+  overlaps(other: Writer): boolean;
+}
+
+/** Those of these actions that changed a field, in order. `find` finds the resource in a read. */
+export function writesAt(
+  writers: readonly Writer[],
+  path: Path,
+  find: (reply: Json) => Json,
+  same: (a: Json, b: Json) => boolean,
+): Write[] {
+  const seen = writers
+    .toSorted((a, b) => a.order - b.order)
+    .map((writer) => {
+      const from = valueAt(find(writer.before), path);
+      const to = writer.after === undefined ? undefined : valueAt(find(writer.after), path);
+      return { writer, from, to, asked: askedAt(writer.asked, path) };
+    });
+  type Seen = (typeof seen)[number];
+  const race = (a: Seen, b: Seen): boolean => a !== b && overlap(a.writer, b.writer);
+  return seen.flatMap((one) => {
+    const { writer, from, to, asked } = one;
+    const rivals = seen.filter(
+      (other) => race(one, other) && other.asked !== undefined && !same(other.asked, other.from),
+    );
+    // The read after one call can show the work of another that ran beside it.
+    const isRivals =
+      to !== undefined &&
+      (asked === undefined
+        ? rivals.length > 0
+        : !same(to, asked) && rivals.some((other) => same(other.asked ?? null, to)));
+    const left = to === undefined || isRivals ? [asked] : rivals.length > 0 ? [to, asked] : [to];
+    const values = left.filter((value): value is Json => value !== undefined && !same(value, from));
+    const overlaps = (other: Writer): boolean =>
+      other !== writer &&
+      (overlap(writer, other) || seen.some((them) => them.writer === other && same(them.from, from)));
+    return values.length > 0
+      ? { writer, from, values, made: path.length > 0 && find(writer.before) === null, overlaps }
+      : [];
+  });
+}
