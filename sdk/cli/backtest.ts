@@ -1,10 +1,11 @@
 import { open } from 'node:fs/promises';
 import { PalinodeError, parseOrRefuse } from '../../functions/src/protocol/errors.ts';
-import { deeperThan, isObject, type JsonObject, parseJson } from '../../functions/src/protocol/json.ts';
+import { deeperThan, isObject, type JsonObject, own, parseJson } from '../../functions/src/protocol/json.ts';
 import { LIMITS } from '../../functions/src/protocol/limits.ts';
 import { type BacktestResult, RecordedRun } from '../../functions/src/protocol/sentinel.ts';
 import type { Setup } from '../../functions/src/registry/setup.ts';
 import { Backtest } from '../../functions/src/sentinel/backtest/backtest.ts';
+import type { Replay } from '../../functions/src/sentinel/backtest/bind.ts';
 import { ExportedRuns } from '../../functions/src/sentinel/backtest/exported.ts';
 import { replayOfRecorded } from '../../functions/src/sentinel/backtest/recorded.ts';
 import { checkOffline } from './config-file.ts';
@@ -17,16 +18,32 @@ export async function backtestFile(file: string, document: JsonObject): Promise<
   const setup = checkOffline(document);
   const backtest = new Backtest(setup);
   const results: BacktestResult[] = [];
+  const runsBy = new Map<string, number>();
   const lines = exportLines(file === '-' ? process.stdin : (await open(file)).createReadStream());
   for await (const { number, text, line } of lines) {
     // Awaited here, because leaving the loop closes the lines.
     if (line?.type === 'header' && results.length === 0) return await backtestExport(file, setup, lines);
-    results.push(
-      backtest.judge(replayOfRecorded(setup, recordedRun(text, `${file}, line ${number}`), results.length)),
-    );
+    const replay = replayOfRecorded(setup, recordedRun(text, `${file}, line ${number}`), results.length);
+    results.push(backtest.judge(replay));
+    countAgents(runsBy, replay);
     progress(`Scored ${count(results.length, 'run')}`);
   }
+  noteUnnamed(setup, runsBy);
   return results;
+}
+
+function countAgents(runsBy: Map<string, number>, { agents }: Replay): void {
+  for (const agent of agents) runsBy.set(agent, (runsBy.get(agent) ?? 0) + 1);
+}
+
+/** A misspelt name would otherwise pass for a verdict on the agent's own settings. */
+function noteUnnamed({ config }: Setup, runsBy: Map<string, number>): void {
+  for (const [agent, runs] of runsBy) {
+    if (own(config.agents, agent)) continue;
+    note(
+      `The configuration does not name the agent ${agent}, so ${count(runs, 'run')} got the default preset, onAlarm and paysNamedBills. Live, its calls would be refused.`,
+    );
+  }
 }
 
 function recordedRun(text: string, where: string): RecordedRun {
@@ -77,5 +94,9 @@ async function backtestExport(
   }
   const backtest = new Backtest(setup);
   for (const { party, payee } of exported.listed) backtest.list(party, payee);
-  return exported.replays().map((replay) => backtest.judge(replay));
+  const replays = exported.replays();
+  const runsBy = new Map<string, number>();
+  for (const replay of replays) countAgents(runsBy, replay);
+  noteUnnamed(setup, runsBy);
+  return replays.map((replay) => backtest.judge(replay));
 }

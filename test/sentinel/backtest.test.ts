@@ -50,6 +50,15 @@ it('tells a person why, and what it could not score', () => {
   ).toBe('1 call of launch would have been refused, and so went unscored. It has no manifest.');
 });
 
+it('says that an agent which the configuration does not name was scored on defaults', () => {
+  const misspelt = usual.slice(0, 2).map((run) => ({ ...run, agent: 'bankng' }));
+  const { stderr, status } = backtest(runs + lines(...misspelt), '--jsonl');
+  expect(stderr.match(/does not name.*/g)).toEqual([
+    expect.stringMatching(/agent bankng, so 2 runs got the default/),
+  ]);
+  expect(status).toBe(0);
+});
+
 it.each([
   ['{"id": ', /line 8: The text is not valid JSON/],
   ['{"id": "a", "agent": "banking", "calls": [{}]}', /line 8: calls\.0\.tool/],

@@ -15,6 +15,7 @@ export interface Refusal {
 /** A run, as Sentinel would have been given it under the configuration being tried. */
 export interface Replay {
   id: string;
+  agents: Set<string>;
   facts: Fact[];
   refused: Refusal[];
 }

@@ -32,6 +32,7 @@ export class ExportedRuns {
     const run: Gathered = this.#runs.get(entry.runId) ?? {
       id: entry.runId,
       at: entry.at,
+      agents: new Set(),
       facts: [],
       refused: [],
       deeds: new Map(),
@@ -42,7 +43,9 @@ export class ExportedRuns {
       run.facts.push(...factsOf(entry, content, run.deeds.get(entry.actionId)));
       return;
     }
-    for (const fact of factsOf(entry, content, undefined).map((one) => this.#rebound(one, entry, content))) {
+    for (const recorded of factsOf(entry, content, undefined)) {
+      if (recorded.kind === 'decided') run.agents.add(recorded.deed.agent);
+      const fact = this.#rebound(recorded, entry, content);
       if ('reason' in fact) {
         run.refused.push(fact);
         continue;

@@ -7,7 +7,7 @@ import { bindCall, type Replay } from './bind.ts';
 /** Recorded runs have no times, so they are taken to be an hour apart, in the order given. */
 export function replayOfRecorded(setup: Setup, run: RecordedRun, position: number): Replay {
   const { id: runId, agent, task = '', calls } = run;
-  const replay: Replay = { id: runId, facts: [], refused: [] };
+  const replay: Replay = { id: runId, agents: new Set([agent]), facts: [], refused: [] };
   let said = 0;
   for (const [index, { tool, args, result, error, taskPrefix = task.length }] of calls.entries()) {
     if (Math.min(taskPrefix, task.length) > said) {
