@@ -28,7 +28,8 @@ const NOBODY = 65534;
 const isRoot = process.getuid?.() === 0;
 const AS_USER = isRoot ? ['setpriv', `--reuid=${NOBODY}`, `--regid=${NOBODY}`, '--clear-groups'] : ['env'];
 
-export async function startPostgres(): Promise<PostgresServer> {
+/** With `tls`, it offers TLS too. */
+export async function startPostgres(tls?: { key: string; cert: string }): Promise<PostgresServer> {
   const home = mkdtempSync(join(tmpdir(), 'palinode-postgres-'));
   const command = (program: string, ...args: string[]) =>
     [...AS_USER, program, ...args] as [string, ...string[]];
@@ -36,6 +37,7 @@ export async function startPostgres(): Promise<PostgresServer> {
   const [data, passwordFile] = [join(home, 'data'), join(home, 'password')];
   const password = crypto.randomUUID();
   writeFileSync(passwordFile, password);
+  for (const [name, pem] of Object.entries(tls ?? {})) writeFileSync(join(home, name), pem, { mode: 0o600 });
   if (isRoot) execFileSync('chown', ['-R', `${NOBODY}:${NOBODY}`, home]);
 
   const [runner, ...init] = command(join(bin, 'initdb'), '-D', data, '-U', 'postgres', '--no-sync');
@@ -43,9 +45,24 @@ export async function startPostgres(): Promise<PostgresServer> {
   execFileSync(runner, [...init, ...options], { cwd: home, stdio: 'pipe', encoding: 'utf8' });
 
   const { port } = await freePorts(['port']);
+  const secure = tls
+    ? ['--ssl=on', `--ssl_key_file=${join(home, 'key')}`, `--ssl_cert_file=${join(home, 'cert')}`]
+    : [];
   const daemon = await startDaemon({
     name: 'PostgreSQL',
-    command: command(join(bin, 'postgres'), '-D', data, '-F', '-h', LOOPBACK, '-p', `${port}`, '-k', ''),
+    command: command(
+      join(bin, 'postgres'),
+      '-D',
+      data,
+      '-F',
+      '-h',
+      LOOPBACK,
+      '-p',
+      `${port}`,
+      '-k',
+      '',
+      ...secure,
+    ),
     logFile: join(home, 'log'),
     ready: /ready to accept connections/,
   });

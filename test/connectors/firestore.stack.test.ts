@@ -68,6 +68,46 @@ describe('a snapshot', () => {
   });
 });
 
+describe('removing a document that an action made', () => {
+  const remove = (key) => ({ tool: 'things.remove', args: { key }, expected: { n: 1 } });
+  const send = (things, { tool, args, expected }) => things.call(tool, args, { expected });
+
+  it.each(['orders/7', 'orders/7/lines/1'])(
+    'is refused, as was foreseen, once it has gained %s',
+    async (path) => {
+      const [things, key] = [await openThings(), crypto.randomUUID()];
+      await things.must('things.create', { key, fields: { n: 1 } });
+      await db.doc(`things/${key}/${path}`).set({ n: 1 });
+      const refusal = { kind: 'conflict', error: expect.stringContaining('subcollection orders') };
+      expect(await things.must('rehearse', { calls: [remove(key)] })).toEqual([refusal]);
+      expect(await send(things, remove(key))).toEqual(refusal);
+
+      const calls = [remove(`${key}/${path}`), remove(key)];
+      expect(await things.must('rehearse', { calls })).toEqual([null, null]);
+      expect((await db.doc(`things/${key}`).get()).exists).toBe(true);
+      for (const call of calls) expect(await send(things, call)).toMatchObject({ result: { removed: true } });
+    },
+  );
+
+  it("leaves what was below it before it was made, and what is below a neighbour's", async () => {
+    const things = await openThings();
+    await db.doc('things/late/orders/7').set({ n: 1 });
+    await things.must('things.create', { key: 'late', fields: { n: 1 } });
+    await db.doc('things/later/orders/7').set({ n: 1 });
+    expect(await send(things, remove('late'))).toMatchObject({ result: { removed: true } });
+    expect((await db.doc('things/late/orders/7').get()).exists).toBe(true);
+  });
+});
+
+it('forgets the entries of its journal that it is given', async () => {
+  const things = await openThings({ journal: 'calls' });
+  for (const key of ['forgotten', 'remembered'])
+    await things.must('things.create', { key, fields: { n: 1 } }, { idempotencyKey: key });
+  await things.must('forget', { keys: ['forgotten', 'never sent'] });
+  const { docs } = await db.collection('calls').get();
+  expect(docs.map((entry) => JSON.parse(entry.get('result')).id)).toEqual(['remembered']);
+});
+
 it('lets one of several racing restores through, by its precondition', async () => {
   const things = await openThings();
   await db.doc('things/race').set({ cents: 120 });

@@ -72,8 +72,9 @@ describe('a snapshot', () => {
 describe('a write', () => {
   it('reports values as they were stored', async () => {
     const fields = { price: 19.9, tags: ['a', { b: null }] };
-    expect(await db.must('people.update', { key: await newPerson(), fields })).toEqual({
-      written: { price: '19.90', tags: '["a", {"b": null}]' },
+    expect(await db.must('people.update', { key: await newPerson(), fields })).toHaveProperty('written', {
+      price: '19.90',
+      tags: '["a", {"b": null}]',
     });
   });
 
@@ -132,8 +133,8 @@ describe("an agent's text", () => {
   it('stays a value, and a column is only ever one that the table has', async () => {
     const text = `'); DELETE FROM people; -- $1 "`;
     const key = await newPerson();
-    expect(await db.must('people.update', { key, fields: { 'we"ird': text } })).toEqual({
-      written: { 'we"ird': text },
+    expect(await db.must('people.update', { key, fields: { 'we"ird': text } })).toHaveProperty('written', {
+      'we"ird': text,
     });
     const { kind, error } = await db.call('people.update', { key, fields: { 'name" = NULL --': 1 } });
     expect([kind, error]).toEqual([
@@ -182,6 +183,157 @@ describe('a change that would reach other rows', () => {
     expect(await least.call('guarded.delete', { key })).toMatchObject({ kind: 'conflict' });
     expect(await pg.query('SELECT FROM hidden')).toHaveLength(1);
   });
+});
+
+describe('a table that others inherit from', () => {
+  it("changes only its own row, where a child's has the same key", async () => {
+    await pg.query(`CREATE TABLE cities (id int PRIMARY KEY, name text); CREATE TABLE capitals () INHERITS (cities);
+      INSERT INTO cities VALUES (1, 'Lyon'); INSERT INTO capitals VALUES (1, 'Paris'), (2, 'Rome')`);
+    const { must } = await open({ type: 'postgres', tables: ['cities'] }, { POSTGRES_URL: pg.url });
+    expect(await must('cities.get', { key: { id: 2 } })).toBeNull();
+    await must('cities.update', { key, fields: { name: 'Nice' } });
+    expect(await must('cities.get', { key })).toEqual({ id: 1, name: 'Nice' });
+    await must('cities.delete', { key });
+    expect(await pg.query('SELECT name FROM cities ORDER BY id')).toEqual([
+      { name: 'Paris' },
+      { name: 'Rome' },
+    ]);
+  });
+
+  it('reaches the rows of its partitions', async () => {
+    await pg.query(`CREATE TABLE events (id int PRIMARY KEY, name text) PARTITION BY RANGE (id);
+      CREATE TABLE early PARTITION OF events FOR VALUES FROM (0) TO (10)`);
+    const { must } = await open({ type: 'postgres', tables: ['events'] }, { POSTGRES_URL: pg.url });
+    const { record } = await must('events.insert', { key, fields: { name: 'Launch' } });
+    expect(await must('events.get', { key })).toEqual(record);
+    expect(await must('events.remove', { key }, { expected: record })).toEqual({ removed: true });
+  });
+});
+
+describe('under row security', () => {
+  let tenant: Direct;
+  beforeAll(async () => {
+    await pg.query(`CREATE TABLE notes (id serial PRIMARY KEY, owner text, locked boolean DEFAULT false);
+      ALTER TABLE notes ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON notes USING (owner = 'agent');
+      CREATE POLICY unlocked ON notes AS RESTRICTIVE FOR UPDATE USING (NOT locked);
+      GRANT SELECT, INSERT, UPDATE, DELETE ON notes TO least; GRANT USAGE ON notes_id_seq TO least`);
+    const POSTGRES_URL = Object.assign(new URL(pg.url), { username: 'least', password: 'least' }).href;
+    tenant = await open({ type: 'postgres', tables: ['notes'] }, { POSTGRES_URL });
+  });
+  const insert = () => tenant.must('notes.insert', { fields: { owner: 'agent' } });
+  const hidden = { kind: 'conflict', error: expect.stringContaining('Row security') };
+
+  it('does not take a row that is hidden for removed', async () => {
+    const result = await insert();
+    const { key, record } = result;
+    await pg.query("UPDATE notes SET owner = 'person' WHERE id = $1", [key.id]);
+    expect(await tenant.must('notes.exists', { key }, { about: { result } })).toEqual({ exists: true });
+    expect(await tenant.call('notes.exists', { key })).toEqual(hidden);
+    expect(await tenant.call('notes.remove', { key }, { expected: record })).toEqual(hidden);
+    expect(await tenant.must('notes.get', { key })).toBeNull();
+  });
+
+  it('does not take a row that it may see, and not lock, for removed', async () => {
+    const { key, record } = await insert();
+    await pg.query('UPDATE notes SET locked = true WHERE id = $1', [key.id]);
+    expect(await tenant.call('notes.remove', { key }, { expected: record })).toEqual(hidden);
+  });
+
+  it('shows that a removed row has gone, and leaves nothing behind in doing so', async () => {
+    const result = await insert();
+    const { key, record } = result;
+    await tenant.must('notes.remove', { key }, { expected: record });
+    expect(await tenant.must('notes.exists', { key }, { about: { result } })).toEqual({ exists: false });
+    expect(await tenant.must('notes.remove', { key }, { expected: record })).toEqual({ removed: false });
+    expect(await pg.query('SELECT FROM notes WHERE id = $1', [key.id])).toEqual([]);
+  });
+});
+
+it("takes what a trigger then writes in a new row for part of the agent's insert", async () => {
+  await pg.query(`CREATE TABLE tickets (id serial PRIMARY KEY, title text, code text);
+    CREATE FUNCTION number() RETURNS trigger LANGUAGE plpgsql AS
+      $$ BEGIN UPDATE tickets SET code = 'T-' || id WHERE id = NEW.id; RETURN NULL; END $$;
+    CREATE TRIGGER number AFTER INSERT ON tickets FOR EACH ROW EXECUTE FUNCTION number()`);
+  const { must } = await open({ type: 'postgres', tables: ['tickets'] }, { POSTGRES_URL: pg.url });
+  const { record } = await must('tickets.insert', { fields: { title: 'Help' } });
+  expect(await must('tickets.remove', { key }, { expected: record })).toEqual({ removed: true });
+});
+
+describe.each([
+  ['at once', 'now', ''],
+  ['at commit', 'late', 'DEFERRABLE INITIALLY DEFERRED'],
+  ['by cascading', 'cascade', 'ON DELETE CASCADE'],
+])('a rehearsal, with a foreign key that acts %s,', (_, name, how) => {
+  const [firms, staff] = [`firms_${name}`, `staff_${name}`];
+  let shop: Direct;
+  beforeAll(async () => {
+    await pg.query(`CREATE TABLE ${firms} (id int PRIMARY KEY);
+      CREATE TABLE ${staff} (id int PRIMARY KEY, firm int REFERENCES ${firms} ${how}, desk int UNIQUE);
+      INSERT INTO ${firms} VALUES (1); INSERT INTO ${staff} VALUES (1, 1, 1)`);
+    shop = await open(
+      { type: 'postgres', tables: [firms, staff], journal: 'palinode_calls' },
+      { POSTGRES_URL: pg.url },
+    );
+  });
+  const dump = () =>
+    Promise.all(
+      [`* FROM ${firms}`, `* FROM ${staff}`, 'key FROM palinode_calls'].map((what) =>
+        pg.query(`SELECT ${what}`),
+      ),
+    );
+  async function foreseen(...calls) {
+    const first = await dump();
+    const verdicts = await shop.must('rehearse', { calls }, { purpose: 'observe' });
+    expect(await dump()).toEqual(first);
+    return verdicts.map((verdict) => verdict?.kind ?? 'fine');
+  }
+  const removeFirm = { tool: `${firms}.remove`, args: { key }, expected: key };
+  const removeStaff = { tool: `${staff}.remove`, args: { key }, expected: { id: 1, firm: 1, desk: 1 } };
+  const reinsert = (table, record) => ({
+    tool: `${table}.reinsert`,
+    args: { key: { id: record.id }, record },
+  });
+
+  it('foresees that a row has gained a child, as the call then finds', async () => {
+    expect(await foreseen(removeFirm, removeStaff)).toEqual(['conflict', 'fine']);
+    expect((await shop.call(removeFirm.tool, removeFirm.args, { expected: key })).kind).toBe('conflict');
+  });
+
+  it('sees what earlier calls of the plan would do', async () => {
+    expect(await foreseen(removeStaff, removeFirm)).toEqual(['fine', 'fine']);
+    const child = reinsert(staff, { id: 2, firm: 2, desk: 2 });
+    expect(await foreseen(child, reinsert(firms, { id: 2 }), child)).toEqual(['conflict', 'fine', 'fine']);
+  });
+
+  it('foresees that a unique value has been taken, and a tool that is not there', async () => {
+    const taken = reinsert(staff, { id: 2, firm: 1, desk: 1 });
+    const unlisted = { tool: 'people.remove', args: { key } };
+    expect(await foreseen(taken, unlisted, removeStaff, taken)).toEqual([
+      'conflict',
+      'failed',
+      'fine',
+      'fine',
+    ]);
+  });
+});
+
+it("forgets the journal's rows of the calls that it is given, and only in its own fleet", async () => {
+  const other = await open(
+    { type: 'postgres', tables: ['people'], journal: 'palinode_calls' },
+    { POSTGRES_URL: pg.url },
+    'other',
+  );
+  for (const [connector, idempotencyKey] of [
+    [db, 'secret'],
+    [db, 'secret-kept'],
+    [other, 'secret'],
+  ])
+    await connector.must('people.insert', { fields: { price: 1 } }, { idempotencyKey });
+  await db.must('forget', { keys: ['secret'] });
+  expect(await pg.query("SELECT key FROM palinode_calls WHERE key LIKE '%secret%' ORDER BY 1")).toEqual([
+    { key: 'other/secret' },
+    { key: 'shop/secret-kept' },
+  ]);
 });
 
 it('says to try again, and not that the outcome is unknown, when a connection dies before COMMIT', async () => {

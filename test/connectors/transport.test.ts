@@ -6,7 +6,7 @@ import { createServer } from 'node:https';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
-import { connectionOf } from '../../functions/src/connectors/postgres/client.ts';
+import { connectionOf } from '../../functions/src/connectors/postgres/connection.ts';
 import { toolchainPath } from '../../scripts/bootstrap/toolchain.js';
 import { answering, open } from './direct.ts';
 
@@ -69,7 +69,7 @@ it.each([
   ['postgres://app:pw@/shop?host=/cloudsql/project:region:db', false],
   ['postgresql://app:pw@%2Fcloudsql%2Fdb/shop', false],
 ])("asks for PostgreSQL's TLS by where %s really leads", (url, ssl) => {
-  expect(connectionOf(url)).toEqual({ connectionString: url, ssl });
+  expect(connectionOf(url)).toMatchObject({ user: 'app', database: 'shop', ssl });
 });
 
 it.each(['db.example', 'https://db.example', 'postgres://app:p/w@db.example'])(

@@ -73,6 +73,8 @@ export interface ConnectorType<S> {
   manifests?(settings: S): Record<string, Manifest>;
   /** How long the receiver remembers an idempotency key for this tool. Absent or 0: it does not. */
   deduplicatesMs?(settings: S, tool: string): number;
+  /** It keeps what calls wrote, until its tool `forget` is given their idempotency `keys`. */
+  journals?(settings: S): boolean;
   /** Palinode cannot reach these tools in time, so the agent's process reports their state. */
   agentObserves?: boolean;
   /**

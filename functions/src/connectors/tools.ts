@@ -3,11 +3,11 @@ import { z } from 'zod';
 import { derivedId } from '../platform/digest.ts';
 import { describeError, log } from '../platform/log.ts';
 import { describeIssues } from '../protocol/errors.ts';
-import { type Json, type JsonObject, own } from '../protocol/json.ts';
+import { Json, JsonObject, own } from '../protocol/json.ts';
 import { MINUTE } from '../protocol/limits.ts';
 import type { Predicate } from '../protocol/manifest.ts';
 import { NOT_SENT } from '../protocol/outcome.ts';
-import type { Connector, ConnectorCall, ConnectorHome, Outcome } from './connector.ts';
+import type { Connector, ConnectorCall, ConnectorHome, Outcome, Rehearsal } from './connector.ts';
 
 export type Mishap = Exclude<Outcome, { kind: 'succeeded' }>;
 
@@ -83,12 +83,53 @@ export function connectorOf(service: Service): Connector {
   };
 }
 
+/** The one tool that hands a call to the tool of its name. */
+export function byName(service: string, tools: Record<string, Tool>): Tool {
+  return async (call) =>
+    (own(tools, call.tool) ?? fail(`The ${service} connector has no tool ${call.tool}.`))(call);
+}
+
+/** The arguments of `rehearse`. */
+export const Plan = z.object({
+  calls: z.array(z.object({ tool: z.string(), args: JsonObject, expected: Json.optional() })),
+});
+export type Planned = z.infer<typeof Plan>['calls'][number];
+
+/** Why a planned call would be refused, or null. `play` must change nothing that lasts. */
+export async function verdictOn(
+  planned: Planned,
+  rehearsal: ToolCall,
+  interpret: Service['interpret'],
+  play: (call: ToolCall) => Promise<unknown>,
+): Promise<Rehearsal[number]> {
+  try {
+    await play({ ...rehearsal, ...planned });
+    return null;
+  } catch (thrown) {
+    const mishap = thrown instanceof Ended ? thrown.outcome : interpret(thrown);
+    if (mishap?.kind !== 'conflict' && mishap?.kind !== 'failed') throw thrown;
+    return { kind: mishap.kind, error: mishap.error.slice(0, 2000) };
+  }
+}
+
+/** Plays a plan's calls one after another. */
+export async function rehearse(
+  rehearsal: ToolCall,
+  interpret: Service['interpret'],
+  play: (call: ToolCall) => Promise<unknown>,
+): Promise<Json> {
+  return tool(Plan, async ({ calls }) => {
+    const verdicts: Rehearsal = [];
+    for (const planned of calls) verdicts.push(await verdictOn(planned, rehearsal, interpret, play));
+    return verdicts;
+  })(rehearsal);
+}
+
 async function callTool(
   { name, tools, interpret, secrets = [] }: Service,
   call: ConnectorCall,
 ): Promise<Outcome> {
-  const run = typeof tools === 'function' ? tools : own(tools, call.tool);
-  if (!run) return { kind: 'failed', error: `The ${name} connector has no tool ${call.tool}.` };
+  const run = typeof tools === 'function' ? tools : byName(name, tools);
   let committed = false;
   const commit = (): void => {
     call.signal.throwIfAborted();

@@ -16,6 +16,8 @@ export interface Erased {
   payloads: number;
   /** Actions that could have been undone until now. */
   noLongerUndoable: string[];
+  /** Every action that it covered, also those erased before. */
+  actions: Action[];
 }
 
 const AT_ONCE = 200;
@@ -38,7 +40,7 @@ export async function eraseParty(fleet: string, party: string, by: string): Prom
   refuseUnfinished([...distinct.values()]);
   const byRun = Map.groupBy(distinct.values(), (action) => action.runId);
   await refuseCasesUnderWay(fleet, [...byRun.keys()]);
-  const total: Erased = { payloads: 0, noLongerUndoable: [] };
+  const total: Erased = { payloads: 0, noLongerUndoable: [], actions: [...distinct.values()] };
   for (const [runId, own] of byRun) {
     const erased = await erase(
       { fleet, runId },
@@ -113,7 +115,7 @@ async function erase(
     ({ undoable, state }) =>
       undoable && (state === 'executed' || (stayedDone(state) && state !== 'unrecoverable')),
   );
-  return { payloads, noLongerUndoable: lost.map(({ id }) => id) };
+  return { payloads, noLongerUndoable: lost.map(({ id }) => id), actions: [...actions] };
 }
 
 function leaveTombstones(run: RunKey, payloads: PayloadRef[], by: string): Promise<void> {

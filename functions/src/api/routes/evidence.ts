@@ -1,4 +1,5 @@
 import { pipeline } from 'node:stream/promises';
+import { eraseFromJournals } from '../../executor/journals.ts';
 import { lightPages, parseIfReadable } from '../../ledger/entries.ts';
 import { eraseParty, eraseRun } from '../../ledger/erase.ts';
 import { exportLines } from '../../ledger/export.ts';
@@ -51,9 +52,16 @@ export const evidenceRoutes = {
   },
 
   async erase({ caller, fleet, input }) {
-    const erased = await ('runId' in input
+    const { actions, ...erased } = await ('runId' in input
       ? eraseRun({ fleet, runId: input.runId }, caller.id)
       : eraseParty(fleet, input.party, caller.id));
+    const unreached = await eraseFromJournals(fleet, actions);
+    if (unreached.length > 0) {
+      throw new PalinodeError(
+        'wrong_state',
+        `The payloads are erased, but a journal still holds values. Mend this, and erase again. ${unreached.join(' ')}`,
+      );
+    }
     const message = `${erased.payloads} payloads are erased, and the ledger still verifies. ${erased.noLongerUndoable.length} actions can no longer be undone.`;
     return { ...erased, message };
   },

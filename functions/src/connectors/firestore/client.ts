@@ -1,20 +1,36 @@
 // On the API's own client: the usual one retries commits, and cannot tell the double 1.0 from the integer 1.
 import { type protos, v1 } from '@google-cloud/firestore-api';
 import { credentials, status } from '@grpc/grpc-js';
+import pLimit from 'p-limit';
 import { derivedId } from '../../platform/digest.ts';
 import { isLocal, projectId } from '../../platform/environment.ts';
 import { standInCredentials } from '../../platform/stand-in.ts';
 import { PalinodeError } from '../../protocol/errors.ts';
-import type { Json } from '../../protocol/json.ts';
-import type { Connector, ConnectorHome } from '../connector.ts';
+import type { Json, JsonObject } from '../../protocol/json.ts';
+import type { Connector, ConnectorHome, Rehearsal } from '../connector.ts';
 import { JOURNAL_MS } from '../records/manifests.ts';
-import { type HeldRecord, type RecordSet, recordTools } from '../records/tools.ts';
-import { connectorOf, fail, type Mishap, type ToolCall, tryAgain } from '../tools.ts';
+import { Forgotten, type HeldRecord, type RecordSet, recordTools } from '../records/tools.ts';
+import {
+  byName,
+  connectorOf,
+  fail,
+  type Mishap,
+  Plan,
+  type Tool,
+  type ToolCall,
+  tool,
+  tryAgain,
+  verdictOn,
+} from '../tools.ts';
+import { refuseOrphans } from './descendants.ts';
 import { Key, type Settings } from './index.ts';
 import { decodeFields, encodeFields } from './values.ts';
 
 type Write = protos.google.firestore.v1.IWrite;
 type Document = protos.google.firestore.v1.IDocument;
+
+const NAME = 'Firestore';
+const READS_AT_ONCE = 32;
 
 /** Every fleet's calls run as one service account, so only whoever sets secrets can say what a fleet may reach. */
 export const ALLOWED = 'FIRESTORE_ALLOW';
@@ -37,21 +53,27 @@ export async function openFirestore(settings: Settings, home: ConnectorHome): Pr
     throw new Error('Firestore said nothing of the document.');
   }
 
+  const entryOf = (idempotencyKey: string): Promise<string> =>
+    documentName(journal ?? '', derivedId(home.fleet, idempotencyKey));
+
   const documentsOf = (collection: string): RecordSet => ({
     async read(key, call) {
-      const found = await get(await documentName(collection, key), call);
-      return found ? decodeFields(found.fields) : null;
+      return fieldsOf(await get(await documentName(collection, key), call));
     },
     async change(key, call, act) {
       const name = await documentName(collection, key);
       // In this order: a change that shows in the document then shows in the journal too.
       const found = await get(name, call);
-      const entry = journal && (await documentName(journal, derivedId(home.fleet, call.idempotencyKey)));
+      const entry = journal && (await entryOf(call.idempotencyKey));
       const earlier = entry && (await get(entry, call));
       if (earlier) return JSON.parse(String(decodeFields(earlier.fields).result));
 
       const writes: Write[] = [];
-      const result = await act(holdDocument(name, key ?? null, found, writes));
+      const result = await act({
+        ...holdDocument(name, key ?? null, found, writes),
+        refuseOrphans: (since) =>
+          refuseOrphans(client, { document: found ?? { name }, since }, callOptions(call)),
+      });
       if (entry) {
         const expireAt = { $timestamp: new Date(Date.now() + JOURNAL_MS).toISOString() };
         const fields = encodeFields({ result: JSON.stringify(result), expireAt });
@@ -62,13 +84,67 @@ export async function openFirestore(settings: Settings, home: ConnectorHome): Pr
       return result;
     },
   });
-  const tools = collections.map((name) => recordTools(name, documentsOf(name), settings.ignore));
+
+  /** Reads documents, and keeps in `played` what each call would leave of them. */
+  const rehearsedOf = (collection: string, played: Map<string, JsonObject | null>): RecordSet => ({
+    ...documentsOf(collection),
+    async change(key, call, act) {
+      const name = await documentName(collection, key);
+      const found = await get(name, call);
+      const now = played.has(name) ? (played.get(name) ?? null) : fieldsOf(found);
+      const isGone = (below: string): boolean => played.get(below) === null;
+      return act({
+        now,
+        async insert(record) {
+          played.set(name, record);
+          return { key: key ?? null, record };
+        },
+        async update(fields, absent) {
+          const kept = Object.entries({ ...now, ...fields }).filter(([field]) => !absent.includes(field));
+          played.set(name, Object.fromEntries(kept));
+          return Object.fromEntries(kept);
+        },
+        remove: async () => void played.set(name, null),
+        refuseOrphans: (since) =>
+          refuseOrphans(client, { document: found ?? { name }, since, isGone }, callOptions(call)),
+      });
+    },
+  });
+
+  const toolsOver = (setOf: (collection: string) => RecordSet): Record<string, Tool> =>
+    Object.assign({}, ...collections.map((name) => recordTools(name, setOf(name), settings.ignore)));
+
+  const rehearse = tool(Plan, async ({ calls }, rehearsal) => {
+    const played = new Map<string, JsonObject | null>();
+    const play = byName(
+      NAME,
+      toolsOver((collection) => rehearsedOf(collection, played)),
+    );
+    const verdicts: Rehearsal = calls.map(() => null);
+    // Only calls under one top-level document bear on each other.
+    const lanes = Map.groupBy(calls.entries(), ([, { args }]) => String(args.key).split('/')[0]);
+    await pLimit(READS_AT_ONCE).map(lanes.values(), async (lane) => {
+      for (const [at, planned] of lane) verdicts[at] = await verdictOn(planned, rehearsal, interpret, play);
+    });
+    return verdicts;
+  });
+
+  const forget = tool(Forgotten, async ({ keys }, call) => {
+    const writes = await Promise.all(keys.map(async (key) => ({ delete: await entryOf(key) })));
+    await client.commit({ database, writes }, callOptions(call));
+    return null;
+  });
+
   return connectorOf({
-    name: 'Firestore',
-    tools: Object.assign({}, ...tools),
+    name: NAME,
+    tools: { ...toolsOver(documentsOf), rehearse, ...(journal && { forget }) },
     interpret,
     close: () => client.close(),
   });
+}
+
+function fieldsOf(found: Document | undefined): JsonObject | null {
+  return found ? decodeFields(found.fields) : null;
 }
 
 /** Asked at each call, so that taking a collection away needs no new configuration. */
@@ -88,7 +164,7 @@ async function requireAllowed(home: ConnectorHome, database: string, collection:
 
 /** Stages writes that commit only if the document is still as it was read. */
 function holdDocument(name: string, key: Json, found: Document | undefined, writes: Write[]): HeldRecord {
-  const now = found ? decodeFields(found.fields) : null;
+  const now = fieldsOf(found);
   const currentDocument = found ? { updateTime: found.updateTime } : { exists: false };
   return {
     now,

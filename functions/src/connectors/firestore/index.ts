@@ -62,5 +62,7 @@ export const firestore: ConnectorType<Settings> = {
       create: { tool: 'create', choosesKey: false },
     }),
   deduplicatesMs: ({ journal }) => (journal ? JOURNAL_MS : 0),
+  journals: ({ journal }) => journal !== undefined,
+  rehearses: true,
   open: async (settings, home) => (await import('./client.ts')).openFirestore(settings, home),
 };

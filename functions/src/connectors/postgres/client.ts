@@ -1,14 +1,15 @@
 import pg from 'pg';
-import { isLoopback } from '../../platform/environment.ts';
-import { PalinodeError } from '../../protocol/errors.ts';
-import type { Json } from '../../protocol/json.ts';
+import { type Json, own } from '../../protocol/json.ts';
 import type { Connector, ConnectorHome } from '../connector.ts';
-import { type RecordSet, recordTools } from '../records/tools.ts';
-import { connectorOf, type Mishap, type ToolCall } from '../tools.ts';
+import { Forgotten, type Known, type RecordSet, recordTools, setOf } from '../records/tools.ts';
+import { byName, connectorOf, type Mishap, rehearse, type Tool, type ToolCall, tool } from '../tools.ts';
+import { openConnection } from './connection.ts';
 import type { Settings } from './index.ts';
-import { holdRow, readRow } from './rows.ts';
-import { describeTable, quoteTable, type Sql } from './table.ts';
+import { asKnown } from './migrations.ts';
+import { Row } from './rows.ts';
+import { findTable, inSavepoint, quoteTable, type Sql, type Table } from './table.ts';
 
+const NAME = 'PostgreSQL';
 const { BOOL, INT2, INT4 } = pg.types.builtins;
 
 /** Any other value stays in PostgreSQL's own text form, which it reads back exactly. */
@@ -22,28 +23,21 @@ const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED;
   SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO, YMD'; SET LOCAL IntervalStyle = 'postgres';
   SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = 'hex'; SET LOCAL lock_timeout = '5s'`;
 
-/** Verified TLS, unless the URL has an sslmode of its own or the server is on this machine. */
-export function connectionOf(connectionString: string): pg.ClientConfig | undefined {
-  if (!/^postgres(ql)?:\/\//.test(connectionString)) return undefined;
-  try {
-    // As the client reads it: `?host=` outranks the URL's own host, and may name a socket.
-    const { host } = new pg.Client({ connectionString });
-    return { connectionString, ssl: !(host.startsWith('/') || host === '::1' || isLoopback(host)) };
-  } catch {
-    return undefined;
-  }
-}
+/** A rehearsal holds its locks until it ends, so it waits for nobody else's. */
+const REHEARSAL = "SET LOCAL lock_timeout = '500ms'";
+/** As each call's own commit would. */
+const CHECK_DEFERRED = 'SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED';
+const UNDEFINED_TABLE = '42P01';
+
+/** Runs `work` on the tables, for one call. */
+type Session = <T>(call: ToolCall, work: (sql: Sql) => Promise<T>) => Promise<T>;
 
 export async function openPostgres(settings: Settings, home: ConnectorHome): Promise<Connector> {
-  const connectionString = await home.secret(settings.urlSecret);
-  const connection = connectionOf(connectionString);
-  if (!connection) {
-    throw new PalinodeError('misconfigured', `The secret ${settings.urlSecret} must hold a postgres:// URL.`);
-  }
+  const connection = await openConnection(settings, home);
   const pool = new pg.Pool({
-    ...connection,
-    types: { getTypeParser: exactParser },
     application_name: 'palinode',
+    ...connection.config,
+    types: { getTypeParser: exactParser },
     // The connector's concurrency is the real limit.
     max: 1000,
     connectionTimeoutMillis: 10_000,
@@ -52,30 +46,74 @@ export async function openPostgres(settings: Settings, home: ConnectorHome): Pro
   // A broken connection also fails the query that is using it, which is where it is dealt with.
   pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
 
-  const rowsOf = (name: string): RecordSet => ({
-    read: (key, call) =>
-      transaction(pool, call, async (sql) => readRow(sql, await describeTable(sql, name), key)),
-    change: (key, call, act) =>
-      transaction(pool, call, async (sql) => {
-        const apply = async () => act(await holdRow(sql, await describeTable(sql, name), key));
-        const result = await (settings.journal
-          ? once(sql, quoteTable(settings.journal), `${home.fleet}/${call.idempotencyKey}`, apply)
-          : apply());
-        call.commit();
-        return result;
-      }),
+  const journal = settings.journal && quoteTable(settings.journal);
+  const entryOf = (idempotencyKey: string): string => `${home.fleet}/${idempotencyKey}`;
+  const read: Session = (call, work) => transaction(pool, call, work, 'ROLLBACK');
+  const write: Session = (call, work) =>
+    transaction(pool, call, async (sql) => {
+      const result = await (journal
+        ? once(sql, journal, entryOf(call.idempotencyKey), () => work(sql))
+        : work(sql));
+      call.commit();
+      return result;
+    });
+
+  /** A name that is not listed may be the earlier name of a table that is. */
+  function onRows(call: ToolCall, change: Session, find: typeof findTable = findTable): Promise<Json> {
+    const name = setOf(call.tool);
+    const rowOf = async (sql: Sql, key: Json | undefined, known: Known | undefined) =>
+      new Row(sql, asKnown(await find(sql, name, settings.tables, known?.layout), key, known), key, known);
+    const rows: RecordSet = {
+      read: (key, _, known) => read(call, async (sql) => (await rowOf(sql, key, known)).read()),
+      change: (key, _, act, known) =>
+        change(call, async (sql) => act(await (await rowOf(sql, key, known)).hold())),
+    };
+    return byName(NAME, recordTools(name, rows, settings.ignore))(call);
+  }
+
+  const rehearseAll: Tool = (rehearsal) =>
+    read(rehearsal, async (sql) => {
+      await sql(REHEARSAL);
+      const step: Session = (_, work) =>
+        inSavepoint(sql, async () => {
+          const result = await work(sql);
+          await sql(CHECK_DEFERRED);
+          return result;
+        });
+      const tables = new Map<string, Table>();
+      const findOnce: typeof findTable = async (_, name, listed, layout) => {
+        const table = tables.get(name) ?? (await findTable(sql, name, listed, layout));
+        tables.set(name, table);
+        return table;
+      };
+      return rehearse(rehearsal, interpret, (call) => onRows(call, step, findOnce));
+    });
+
+  const forget = tool(Forgotten, async ({ keys }, call) => {
+    await transaction(pool, call, (sql) =>
+      sql(`DELETE FROM ${journal} WHERE key = ANY ($1)`, [keys.map(entryOf)]),
+    ).catch((error) => {
+      if (error.code !== UNDEFINED_TABLE) throw error;
+    });
+    return null;
   });
-  const tools = settings.tables.map((name) => recordTools(name, rowsOf(name), settings.ignore));
+
+  const general: Record<string, Tool> = { rehearse: rehearseAll, ...(journal && { forget }) };
   return connectorOf({
-    name: 'PostgreSQL',
-    tools: Object.assign({}, ...tools),
+    name: NAME,
+    tools: (call) => own(general, call.tool)?.(call) ?? onRows(call, write),
     interpret,
-    secrets: [connectionString],
-    close: () => pool.end(),
+    secrets: [connection.url],
+    close: () => pool.end().finally(connection.close),
   });
 }
 
-async function transaction<T>(pool: pg.Pool, call: ToolCall, work: (sql: Sql) => Promise<T>): Promise<T> {
+async function transaction<T>(
+  pool: pg.Pool,
+  call: ToolCall,
+  work: (sql: Sql) => Promise<T>,
+  end: 'COMMIT' | 'ROLLBACK' = 'COMMIT',
+): Promise<T> {
   const client = await pool.connect();
   const hangUp = (): void => void client.end();
   call.signal.addEventListener('abort', hangUp);
@@ -86,7 +124,7 @@ async function transaction<T>(pool: pg.Pool, call: ToolCall, work: (sql: Sql) =>
       `${BEGIN}; SET LOCAL statement_timeout = ${leftMs}; SET LOCAL idle_in_transaction_session_timeout = ${leftMs}`,
     );
     const result = await work(async (text, values) => (await client.query(text, values)).rows);
-    await client.query('COMMIT');
+    await client.query(end);
     isClean = true;
     return result;
   } finally {
@@ -97,7 +135,7 @@ async function transaction<T>(pool: pg.Pool, call: ToolCall, work: (sql: Sql) =>
 }
 
 /** The journal's row commits with the change, so it is there exactly if the change is. */
-async function once(sql: Sql, journal: string, key: string, apply: () => Promise<Json>): Promise<Json> {
+async function once<T>(sql: Sql, journal: string, key: string, apply: () => Promise<T>): Promise<T> {
   await sql('SELECT pg_advisory_xact_lock(hashtextextended($1, 0))', [key]);
   const [earlier] = await sql(`SELECT result FROM ${journal} WHERE key = $1`, [key]);
   if (earlier) return JSON.parse(String(earlier.result));

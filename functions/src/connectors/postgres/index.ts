@@ -13,6 +13,7 @@ const Table = z
 const Settings = z
   .strictObject({
     urlSecret: SecretName.default('POSTGRES_URL').describe('Holds postgres://user:password@host/database.'),
+    caSecret: SecretName.optional().describe("Holds the certificate of the server's authority, as PEM."),
     tables: z.array(Table).min(1).max(200),
     journal: Table.optional().describe('A table that records each call, which settles a lost reply.'),
     ignore: IgnoredFields,
@@ -36,9 +37,12 @@ export const postgres: ConnectorType<Settings> = {
       key: Key,
       ignore,
       ordered: true,
+      migrates: true,
       create: { tool: 'insert', choosesKey: true },
     }),
   deduplicatesMs: ({ journal }) => (journal ? JOURNAL_MS : 0),
+  journals: ({ journal }) => journal !== undefined,
+  rehearses: true,
   open: async (settings, home) => (await import('./client.ts')).openPostgres(settings, home),
 };
 

@@ -1,103 +1,184 @@
+import pg from 'pg';
 import { isObject, type Json, type JsonObject, own } from '../../protocol/json.ts';
-import type { HeldRecord } from '../records/tools.ts';
+import type { HeldRecord, Known } from '../records/tools.ts';
 import { conflict, fail } from '../tools.ts';
-import { type Column, cascadesOf, columnOf, quote, type Sql, type Table } from './table.ts';
+import { inKnownTerms, type KnownTable } from './migrations.ts';
+import { type Column, cascadesOf, columnOf, layoutOf, parameter, quote, type Sql } from './table.ts';
 
-/** A condition whose parameters come first in its statement. */
-interface Where {
+/** A statement, or a condition whose parameters come first in its statement. */
+interface Clause {
   text: string;
   values: Json[];
 }
 
-export function readRow(sql: Sql, table: Table, key: Json): Promise<JsonObject | null> {
-  return selectRow(sql, table, whereKey(table, key), '');
-}
+/** How each column reads of a row that is there, and may not be seen. */
+const HIDDEN = '(hidden by row security)';
 
-/** Locks the row, which also keeps any new row from referring to it. A new row may have no key yet. */
-export async function holdRow(sql: Sql, table: Table, key: Json | undefined): Promise<HeldRecord> {
-  const where = (): Where => whereKey(table, key);
-  return {
-    now: key === undefined ? null : await selectRow(sql, table, where(), 'FOR UPDATE'),
+/** One row, for the length of one call. A new row may have no key yet. */
+export class Row {
+  readonly #sql: Sql;
+  readonly #table: KnownTable;
+  readonly #key: Json | undefined;
+  readonly #known: Known | undefined;
 
-    async insert(fields, restoring) {
-      const given = Object.entries({ ...fields, ...(isObject(key) ? key : {}) })
-        .map(([name, value]) => ({ column: columnOf(table, name), value }))
-        .filter(({ column }) => !(restoring && column.isGenerated));
-      const rows = await sql(
-        `INSERT INTO ${table.quoted} (${given.map(({ column }) => quote(column.name)).join(', ')})
-         ${restoring ? 'OVERRIDING SYSTEM VALUE' : ''}
-         VALUES (${given.map((_, at) => `$${at + 1}`).join(', ')}) RETURNING *`,
-        given.map(({ column, value }) => parameter(column, value)),
-      );
-      const record = theOne(rows);
-      const keyed = table.columns.filter(({ isKey }) => isKey).map(({ name }) => [name, own(record, name)]);
-      return { key: Object.fromEntries(keyed), record };
-    },
-
-    async update(fields) {
-      const columns = Object.keys(fields).map((name) => columnOf(table, name));
-      if (columns.some(({ isKey }) => isKey))
-        fail('A primary key cannot be changed. Leave it out of fields.');
-      const { text, values } = where();
-      await refuseCascade(sql, table, where(), Object.keys(fields));
-      const assignments = columns.map(({ name }, at) => `${quote(name)} = $${values.length + at + 1}`);
-      const rows = await sql(
-        `UPDATE ${table.quoted} AS parent SET ${assignments.join(', ')} WHERE ${text} RETURNING *`,
-        [...values, ...columns.map((column) => parameter(column, own(fields, column.name) ?? null))],
-      );
-      return theOne(rows);
-    },
-
-    async remove() {
-      const { text, values } = where();
-      await refuseCascade(sql, table, where());
-      theOne(await sql(`DELETE FROM ${table.quoted} AS parent WHERE ${text} RETURNING true`, values));
-    },
-  };
-}
-
-function whereKey(table: Table, key: Json | undefined): Where {
-  const names = table.columns.filter(({ isKey }) => isKey).map(({ name }) => name);
-  if (
-    !isObject(key) ||
-    Object.keys(key).length !== names.length ||
-    !names.every((name) => Object.hasOwn(key, name))
-  ) {
-    fail(`The key of ${table.name} must give exactly ${names.join(' and ')}.`);
+  constructor(sql: Sql, table: KnownTable, key: Json | undefined, known: Known | undefined) {
+    this.#sql = sql;
+    this.#table = table;
+    this.#key = key;
+    this.#known = known;
   }
-  return {
-    text: names.map((name, at) => `parent.${quote(name)} = $${at + 1}`).join(' AND '),
-    values: names.map((name) => key[name] ?? null),
-  };
+
+  async read(lock = ''): Promise<JsonObject | null> {
+    const stored = await this.#select(this.#key, lock);
+    if (!this.#known) return stored && this.#named(stored);
+    if (stored) return inKnownTerms(this.#sql, this.#table, stored, this.#known);
+    if (!this.#table.hasRowSecurity) return null;
+    const isFree = await this.#isKeyFree();
+    if (isFree) return null;
+    if (isFree === undefined || lock)
+      conflict('Row security may be hiding the row, so it cannot be taken for gone.');
+    return Object.fromEntries(this.#table.columns.map(({ name }) => [name, HIDDEN]));
+  }
+
+  /** Locks the row, which also keeps any new row from referring to it. */
+  async hold(): Promise<HeldRecord> {
+    return {
+      now: this.#key === undefined ? null : await this.read('FOR UPDATE'),
+      layout: layoutOf(this.#table.current),
+      insert: (fields, restoring) => this.#insert(fields, restoring),
+      update: (fields) => this.#update(fields),
+      remove: () => this.#remove(),
+    };
+  }
+
+  async #select(key: Json | undefined, lock = ''): Promise<JsonObject | null> {
+    const { text, values } = this.#where(key);
+    const rows = await this.#sql(
+      `SELECT parent.xmin, parent.* FROM ${this.#table.only} AS parent WHERE ${text} ${lock}`,
+      values,
+    );
+    return rows.length === 0 ? null : theOne(rows);
+  }
+
+  async #insert(fields: JsonObject, restoring: boolean): Promise<{ key: Json; record: JsonObject }> {
+    const { dropped, columns } = this.#table;
+    const lost = dropped.filter((name) => (own(fields, name) ?? null) !== null);
+    if (lost.length > 0) conflict(`The row had a value in ${lost.join(', ')}, which has been dropped since.`);
+    const { text, values } = this.#insertion(fields, restoring);
+    const record = this.#named(theOne(await this.#sql(`${text} RETURNING *`, values)));
+    const key = Object.fromEntries(
+      columns.filter(({ isKey }) => isKey).map(({ name }) => [name, own(record, name) ?? null]),
+    );
+    // What a trigger then wrote in the row is part of the insert, and no later work.
+    const settled = restoring ? null : await this.#select(key);
+    return { key, record: settled ? this.#named(settled) : record };
+  }
+
+  #insertion(fields: JsonObject, restoring: boolean): Clause {
+    const table = this.#table;
+    const given = Object.entries({ ...fields, ...(isObject(this.#key) ? this.#key : {}) })
+      .filter(([name]) => !table.dropped.includes(name) && !table.derived.includes(name))
+      .map(([name, value]): [Column, Json] => [columnOf(table, name), value])
+      .filter(([{ isGenerated }]) => !(restoring && isGenerated));
+    // It gets what it would have got, had it been there when each column was added.
+    for (const column of table.added) if (column.filledWith !== null) given.push([column, column.filledWith]);
+    return {
+      text: `INSERT INTO ${table.quoted} (${given.map(([{ stored }]) => quote(stored)).join(', ')})
+             ${restoring ? 'OVERRIDING SYSTEM VALUE' : ''} VALUES (${given.map((_, at) => `$${at + 1}`).join(', ')})`,
+      values: given.map(([column, value]) => parameter(column, value)),
+    };
+  }
+
+  /**
+   * The primary key's index sees the rows that a policy hides. So this inserts the known row, and takes that back.
+   * Undefined where that tells nothing.
+   */
+  async #isKeyFree(): Promise<boolean | undefined> {
+    const whole = this.#known?.whole;
+    if (!whole) return undefined;
+    const { text, values } = this.#insertion(whole, true);
+    const key = this.#table.current.columns.filter(({ isKey }) => isKey).map(({ stored }) => quote(stored));
+    await this.#sql('SAVEPOINT probe');
+    try {
+      const rows = await this.#sql(
+        `${text} ON CONFLICT (${key.join(', ')}) DO NOTHING RETURNING true`,
+        values,
+      );
+      return rows.length > 0;
+    } catch (error) {
+      if (!(error instanceof pg.DatabaseError) || /^(08|40|53|55P03|57)/.test(error.code ?? '')) throw error;
+      // These constraints are looked at only once the key has been found free.
+      return /^23(503|505|P01)/.test(error.code ?? '') || undefined;
+    } finally {
+      await this.#sql('ROLLBACK TO probe; RELEASE probe');
+    }
+  }
+
+  async #update(fields: JsonObject): Promise<JsonObject> {
+    const lost = this.#table.dropped.filter((name) => Object.hasOwn(fields, name));
+    if (lost.length > 0) conflict(`${lost.join(', ')} has been dropped since.`);
+    const columns = Object.keys(fields).map((name) => columnOf(this.#table, name));
+    if (columns.some(({ isKey }) => isKey)) fail('A primary key cannot be changed. Leave it out of fields.');
+    const { text, values } = this.#where(this.#key);
+    await this.#refuseCascade(columns.map(({ stored }) => stored));
+    const assignments = columns.map(({ stored }, at) => `${quote(stored)} = $${values.length + at + 1}`);
+    const rows = await this.#sql(
+      `UPDATE ${this.#table.only} AS parent SET ${assignments.join(', ')} WHERE ${text} RETURNING *`,
+      [...values, ...columns.map((column) => parameter(column, own(fields, column.name) ?? null))],
+    );
+    return this.#named(theOne(rows));
+  }
+
+  async #remove(): Promise<void> {
+    const { text, values } = this.#where(this.#key);
+    await this.#refuseCascade();
+    theOne(await this.#sql(`DELETE FROM ${this.#table.only} AS parent WHERE ${text} RETURNING true`, values));
+  }
+
+  #named(stored: JsonObject): JsonObject {
+    return Object.fromEntries(
+      this.#table.columns.map((column) => [column.name, own(stored, column.stored) ?? null]),
+    );
+  }
+
+  #where(key: Json | undefined): Clause {
+    const columns = this.#table.columns.filter(({ isKey }) => isKey);
+    const names = columns.map(({ name }) => name);
+    const lost = this.#table.dropped.filter((name) => isObject(key) && Object.hasOwn(key, name));
+    if (lost.length > 0) conflict(`The key's column ${lost.join(', ')} has been dropped since.`);
+    if (
+      !isObject(key) ||
+      names.length === 0 ||
+      Object.keys(key).length !== names.length ||
+      !names.every((name) => Object.hasOwn(key, name))
+    ) {
+      fail(`The key of ${this.#table.name} must give exactly ${names.join(' and ')}.`);
+    }
+    return {
+      text: columns.map(({ stored }, at) => `parent.${quote(stored)} = $${at + 1}`).join(' AND '),
+      values: names.map((name) => key[name] ?? null),
+    };
+  }
+
+  /** One row's snapshot cannot bring back what a foreign key does to others. */
+  async #refuseCascade(updated?: string[]): Promise<void> {
+    const { text, values } = this.#where(this.#key);
+    for (const { child, only, joined } of await cascadesOf(this.#sql, this.#table, updated)) {
+      const [hidden] = await this.#sql('SELECT row_security_active($1::regclass) AS active', [child]);
+      if (hidden?.active)
+        conflict(`This may cascade to rows of ${child} that row security hides, so it is refused.`);
+      const found = await this.#sql(
+        `SELECT FROM ${only} AS child JOIN ${this.#table.only} AS parent ON ${joined} WHERE ${text} LIMIT 1`,
+        values,
+      );
+      if (found.length > 0) conflict(`This would cascade to rows of ${child}, so it is refused.`);
+    }
+  }
 }
 
-async function selectRow(sql: Sql, table: Table, where: Where, lock: string): Promise<JsonObject | null> {
-  const rows = await sql(`SELECT * FROM ${table.quoted} AS parent WHERE ${where.text} ${lock}`, where.values);
-  return rows.length === 0 ? null : theOne(rows);
-}
-
-/** A trigger, a rule, a policy or an inheriting table can make one key touch no row, or several. */
+/** A trigger, a rule or a policy can make one key touch no row, or several. */
 function theOne([row, ...others]: JsonObject[]): JsonObject {
   if (!row || others.length > 0)
     fail(`The statement would touch ${row ? 'several rows' : 'no row'}, so it was rolled back.`);
   return row;
-}
-
-/** A string is the column's text form. The client would send a list as an array, even to a JSON column. */
-function parameter({ isJson }: Column, value: Json): Json {
-  return isJson && value !== null && typeof value !== 'string' ? JSON.stringify(value) : value;
-}
-
-/** One row's snapshot cannot bring back what a foreign key does to others. */
-async function refuseCascade(sql: Sql, table: Table, where: Where, updated?: string[]): Promise<void> {
-  for (const { child, joined } of await cascadesOf(sql, table, updated)) {
-    const [hidden] = await sql('SELECT row_security_active($1::regclass) AS active', [child]);
-    if (hidden?.active)
-      conflict(`This may cascade to rows of ${child} that row security hides, so it is refused.`);
-    const found = await sql(
-      `SELECT FROM ${child} AS child JOIN ${table.quoted} AS parent ON ${joined} WHERE ${where.text} LIMIT 1`,
-      where.values,
-    );
-    if (found.length > 0) conflict(`This would cascade to rows of ${child}, so it is refused.`);
-  }
 }

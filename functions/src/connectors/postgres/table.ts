@@ -1,20 +1,50 @@
 import pg from 'pg';
-import type { JsonObject } from '../../protocol/json.ts';
+import { z } from 'zod';
+import type { Json, JsonObject } from '../../protocol/json.ts';
 import { fail } from '../tools.ts';
 
 export type Sql = (text: string, values?: unknown[]) => Promise<JsonObject[]>;
 
 export interface Column {
+  /** What a call names it, which for an undo may be an earlier name. */
   name: string;
+  /** Its name in the table now. */
+  stored: string;
+  number: number;
+  type: string;
   isKey: boolean;
   isJson: boolean;
   isGenerated: boolean;
+  isIdentity: boolean;
+  /** Its default, as SQL. */
+  fallback: string | null;
+  /** What it was filled with in the rows that were there when it was added, while the catalogue still knows. */
+  filledWith: string | null;
+  /** The transaction that last defined it. */
+  definedBy: string;
 }
 
 export interface Table {
   name: string;
   quoted: string;
+  /** For a FROM. A key is unique in one table, and not in those that inherit from it. */
+  only: string;
+  /** Lasts through renames and rewrites, and not through a dump and restore, which renumbers columns. */
+  identity: string;
+  hasRowSecurity: boolean;
   columns: Column[];
+}
+
+/** What a result keeps of a table, so that its undo finds the same columns. Null is one that holds no data. */
+export const Layout = z.object({
+  table: z.string().regex(/^\d{1,10}\/\d+$/),
+  columns: z.array(z.string().nullable()),
+});
+
+export function layoutOf({ identity, columns }: Table): z.infer<typeof Layout> {
+  const names = Array<string | null>(Math.max(...columns.map(({ number }) => number))).fill(null);
+  for (const { number, stored, isGenerated } of columns) if (!isGenerated) names[number - 1] = stored;
+  return { table: identity, columns: names };
 }
 
 export const quote = pg.escapeIdentifier;
@@ -23,21 +53,82 @@ export function quoteTable(name: string): string {
   return name.split('.').map(quote).join('.');
 }
 
+/** An error in `work` takes back only what it did. */
+export async function inSavepoint<T>(sql: Sql, work: () => Promise<T>): Promise<T> {
+  await sql('SAVEPOINT step');
+  try {
+    const result = await work();
+    await sql('RELEASE step');
+    return result;
+  } catch (error) {
+    await sql('ROLLBACK TO step; RELEASE step');
+    throw error;
+  }
+}
+
+/** A table that has been renamed is followed if either of its names is listed. */
+export async function findTable(
+  sql: Sql,
+  name: string,
+  listed: readonly string[],
+  layout: Json | undefined,
+): Promise<Table> {
+  const isListed = listed.includes(name);
+  const named = isListed && (await describeTable(sql, name, 'c.oid = to_regclass($1)', [quoteTable(name)]));
+  if (named) return named;
+  const identity = Layout.safeParse(layout).data?.table;
+  const renamed =
+    identity &&
+    (await describeTable(
+      sql,
+      name,
+      'c.oid = $1 AND ($2 OR c.oid IN (SELECT to_regclass(one) FROM unnest($3::text[]) AS one))',
+      [identity.split('/')[0], isListed, listed.map(quoteTable)],
+    ));
+  if (renamed && renamed.identity === identity) return renamed;
+  return fail(isListed ? `There is no table ${name}.` : `The PostgreSQL connector has no tool for ${name}.`);
+}
+
 /** Read for each call, so that a migration shows at once. */
-export async function describeTable(sql: Sql, name: string): Promise<Table> {
-  const quoted = quoteTable(name);
-  const rows = await sql(
-    `SELECT a.attname AS name, a.attgenerated <> '' AS "isGenerated",
-            coalesce(nullif(t.typbasetype, 0), t.oid) IN ('json'::regtype, 'jsonb'::regtype) AS "isJson",
-            EXISTS (SELECT FROM pg_constraint c
-                    WHERE c.conrelid = a.attrelid AND c.contype = 'p' AND a.attnum = ANY (c.conkey)) AS "isKey"
-     FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
-     WHERE a.attrelid = $1::regclass AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`,
-    [quoted],
+async function describeTable(
+  sql: Sql,
+  name: string,
+  which: string,
+  values: unknown[],
+): Promise<Table | undefined> {
+  const [found] = await sql(
+    `SELECT c.oid::regclass::text AS quoted, ${onlyOf('c')} AS only, row_security_active(c.oid) AS "hasRowSecurity",
+            (SELECT format('%s/%s', c.oid, xmin) FROM pg_attribute WHERE attrelid = c.oid AND attname = 'ctid') AS identity,
+            (SELECT json_agg(one ORDER BY number) FROM (${COLUMNS}) AS one) AS columns
+     FROM pg_class c WHERE ${which} AND c.relkind IN ('r', 'p')`,
+    values,
   );
-  const columns = rows as unknown as Column[];
+  if (!found) return undefined;
+  const columns: Column[] = JSON.parse(String(found.columns)) ?? [];
   if (!columns.some(({ isKey }) => isKey)) fail(`The table ${name} has no primary key.`);
-  return { name, quoted, columns };
+  return { ...(found as unknown as Table), name, columns };
+}
+
+/** A partitioned table keeps all its rows in its partitions. */
+function onlyOf(relation: string): string {
+  return `CASE ${relation}.relkind WHEN 'p' THEN '' ELSE 'ONLY ' END || ${relation}.oid::regclass::text`;
+}
+
+const COLUMNS = `
+  SELECT a.attname AS name, a.attname AS stored, a.attnum AS number, format_type(a.atttypid, a.atttypmod) AS type,
+         a.attgenerated <> '' AS "isGenerated", a.attidentity <> '' AS "isIdentity",
+         coalesce(nullif(t.typbasetype, 0), t.oid) IN ('json'::regtype, 'jsonb'::regtype) AS "isJson",
+         EXISTS (SELECT FROM pg_constraint k
+                 WHERE k.conrelid = a.attrelid AND k.contype = 'p' AND a.attnum = ANY (k.conkey)) AS "isKey",
+         pg_get_expr(d.adbin, d.adrelid) AS fallback, array_to_string(a.attmissingval, '') AS "filledWith",
+         a.xmin::text AS "definedBy"
+  FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
+  LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
+  WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped`;
+
+/** A string is the column's text form. The client would send a list as an array, even to a JSON column. */
+export function parameter({ isJson }: Column, value: Json): Json {
+  return isJson && value !== null && typeof value !== 'string' ? JSON.stringify(value) : value;
 }
 
 /** An agent's name for a column reaches SQL only as the catalogue's own, quoted. */
@@ -53,6 +144,8 @@ export function columnOf({ name, columns }: Table, wanted: string): Column {
 export interface Cascade {
   /** Quoted. */
   child: string;
+  /** The child, for a FROM. */
+  only: string;
   /** A condition over `child` and `parent`. */
   joined: string;
 }
@@ -60,14 +153,15 @@ export interface Cascade {
 /** Those that act on a delete or, where columns are given, on an update of one of them. */
 export async function cascadesOf(sql: Sql, table: Table, updated?: string[]): Promise<Cascade[]> {
   const rows = await sql(
-    `SELECT c.conrelid::regclass::text AS child,
+    `SELECT c.conrelid::regclass::text AS child, ${onlyOf('r')} AS only,
             string_agg(format('child.%I = parent.%I', theirs.attname, ours.attname), ' AND ') AS joined
      FROM pg_constraint c CROSS JOIN unnest(c.conkey, c.confkey) AS pair (their_number, our_number)
+     JOIN pg_class r ON r.oid = c.conrelid
      JOIN pg_attribute theirs ON theirs.attrelid = c.conrelid AND theirs.attnum = pair.their_number
      JOIN pg_attribute ours ON ours.attrelid = c.confrelid AND ours.attnum = pair.our_number
      WHERE c.contype = 'f' AND (c.confrelid = $1::regclass OR c.confrelid IN (SELECT relid FROM pg_partition_tree($1::regclass)))
        AND CASE WHEN $2::text[] IS NULL THEN c.confdeltype ELSE c.confupdtype END IN ('c', 'n', 'd')
-     GROUP BY c.oid, c.conrelid
+     GROUP BY c.oid, c.conrelid, r.oid, r.relkind
      HAVING $2::text[] IS NULL OR array_agg(ours.attname::text) && $2::text[]`,
     [table.quoted, updated ?? null],
   );

@@ -24,6 +24,8 @@ export interface RecordKind {
   ignore: string[];
   /** One record can constrain another, as a foreign key or a unique column does. */
   ordered?: boolean;
+  /** A migration can rename its fields or change their types. */
+  migrates?: boolean;
   /** Its tool for a new record, and whether the service can choose that record's key. */
   create: { tool: string; choosesKey: boolean };
 }
@@ -35,7 +37,7 @@ export function recordManifests(sets: string[], kind: RecordKind): Record<string
 
 function manifestsOf(
   set: string,
-  { noun, key, ignore, ordered, create }: RecordKind,
+  { noun, key, ignore, ordered, migrates, create }: RecordKind,
 ): Record<string, Manifest> {
   const byKey = { key: '${args.key}' };
   const keyOnly = schemaOf(z.strictObject({ key }));
@@ -51,16 +53,17 @@ function manifestsOf(
   // The service may store 19.9 as 19.90.
   const written = resultOr('written', 'args.fields');
   const made = { key: resultOr('key', 'args.key') };
+  const layout = migrates && { layout: resultOr('layout', 'null') };
   const remove: UndoCall = {
     tool: `${set}.remove`,
-    args: made,
+    args: { ...made, ...(layout || { since: '${action.createdAt}' }) },
     expected: resultOr('record', 'args.fields'),
     observe: { tool: `${set}.exists`, args: made },
     expect: equals('/exists', false),
   };
   const restore: UndoCall = {
     tool: `${set}.restore`,
-    args: { ...byKey, absent: '${args.fields.filter(name, before == null || !(name in before))}' },
+    args: { ...byKey, ...layout, absent: '${args.fields.filter(name, before == null || !(name in before))}' },
     restore: 'fields',
     fields: written,
   };
@@ -75,7 +78,8 @@ function manifestsOf(
         ? schemaOf(z.strictObject({ key: key.optional(), fields: Fields }))
         : keyAndFields,
       resource: [set, '${args.?key.orValue(action.id)}'],
-      ordered,
+      // What was added under a new record must go before it does.
+      ordered: true,
       produces: [`\${{'${set}': result.id}}`],
       observe: { tool: `${set}.get`, args: made, ignore },
       effect: holdsWritten,
@@ -90,6 +94,7 @@ function manifestsOf(
     },
     [`${set}.upsert`]: {
       ...one,
+      ordered: true,
       description: `Set fields of one ${noun} of ${set}, adding it if there is none.`,
       schema: keyAndFields,
       effect: holdsWritten,
@@ -101,7 +106,11 @@ function manifestsOf(
       description: `Delete one ${noun} of ${set}.`,
       schema: keyOnly,
       effect: { ...mustExist, forbid: mustExist.require },
-      undo: { tool: `${set}.reinsert`, args: { ...byKey, record: '${before}' }, expected: { exists: false } },
+      undo: {
+        tool: `${set}.reinsert`,
+        args: { ...byKey, ...layout, record: '${before}' },
+        expected: { exists: false },
+      },
     },
   };
 }
