@@ -2,6 +2,7 @@
 import { Octokit } from '@octokit/core';
 import { createEmulator } from 'emulate';
 import { freePorts, LOOPBACK } from '../../scripts/stack/loopback.ts';
+import { type Answer, type Asked, type Forward, startFront } from './front.ts';
 
 const OWNER = 'acme';
 const TOKEN = 'ghp_palinode';
@@ -20,10 +21,12 @@ export async function startGithub() {
   const url = `http://${LOOPBACK}:${port}`;
   const emulator = await createEmulator({ service: 'github', port, seed, baseUrl: url });
   const octokit = new Octokit({ auth: TOKEN, baseUrl: url });
+  const fates = new Map<string, Fate>();
+  const front = await startFront(url, (asked, forward) => asGithub(asked, forward, fates));
 
   return {
     /** For a `github` connector, which also needs `repos`. */
-    settings: { type: 'github', url },
+    settings: { type: 'github', url: front.url },
     secrets: { GITHUB_TOKEN: TOKEN },
 
     /** A private repository whose main branch holds exactly these files. */
@@ -35,8 +38,37 @@ export async function startGithub() {
       return repo;
     },
 
-    stop: () => emulator.close(),
+    /** The emulator can neither transfer nor delete an issue. */
+    async takeIssueAway(repo: Repository, number: number, fate: Fate): Promise<void> {
+      const path = `/issues/${number}`;
+      for (const { id } of await repo.api<{ id: number }[]>('GET', `${path}/comments`))
+        await repo.api('DELETE', `/issues/comments/${id}`);
+      fates.set(`/repos/${repo.name}${path}`, fate);
+    },
+
+    stop: () => front.close().then(() => emulator.close()),
   };
+}
+
+/** What GitHub answers for an issue that has left its repository. */
+const FATES = { transferred: 301, 'transferred out of sight': 404, deleted: 410 };
+type Fate = keyof typeof FATES;
+
+async function asGithub(
+  { method, path }: Asked,
+  forward: Forward,
+  fates: Map<string, Fate>,
+): Promise<Answer> {
+  const fate = fates.get(/^.*\/issues\/\d+/.exec(path)?.[0] ?? '');
+  if (fate) return { status: FATES[fate], body: { message: fate } };
+  const answer = await forward();
+  if (method !== 'PUT' || !path.endsWith('/merge') || answer.status === 200) return answer;
+  // A second merge is reported to be answered like the first.
+  const { body } = await forward({ method: 'GET', path: path.replace(/\/merge$/, ''), body: '' });
+  const { merged, merge_commit_sha: sha } = body as { merged?: boolean; merge_commit_sha?: string };
+  return merged
+    ? { status: 200, body: { sha, merged, message: 'Pull Request successfully merged' } }
+    : answer;
 }
 
 /** What a person does to a repository. */

@@ -53,6 +53,56 @@ describe('a revert', () => {
     expect(await repo.head()).toBe(head);
   });
 
+  it.each([
+    ['renamed it', [{ 'new.txt': null, 'docs/moved.txt': 'new' }]],
+    ['renamed and edited it', [{ 'new.txt': null, 'moved.txt': 'new and better' }]],
+    ['copied it, and later deleted it', [{ 'moved.txt': 'new' }, { 'new.txt': null }]],
+  ])('does not count a new file as gone where someone %s', async (_, pushes) => {
+    const { repo, call, must, merge } = await setUp();
+    const landed = await merge({ 'new.txt': 'new' });
+    for (const files of pushes) await repo.push(files);
+    expect(await must('revert_state', landed)).toEqual({ state: 'overwritten' });
+    expect(await call('revert', landed)).toEqual({
+      kind: 'conflict',
+      error: 'Later commits changed new.txt.',
+    });
+  });
+
+  it('counts a new file as gone where someone only deleted it, or put a rename back', async () => {
+    const { repo, must, merge } = await setUp();
+    const landed = await merge({ 'new.txt': 'new', 'a.txt': null, 'b.txt': 'a' });
+    await repo.push({ 'other.txt': 'other' });
+    await repo.push({ 'new.txt': null, 'a.txt': 'a', 'b.txt': null });
+    expect(await must('revert_state', landed)).toEqual({ state: 'reverted' });
+  });
+
+  it('is done, although someone has kept a copy of a file', async () => {
+    const { repo, must, merge } = await setUp();
+    const landed = await merge({ 'new.txt': 'new' });
+    await repo.push({ 'copy.txt': 'new' });
+    await must('revert', landed);
+    expect(await must('revert_state', landed)).toEqual({ state: 'reverted' });
+  });
+
+  it("never takes back a commit that lacks the action's trailer", async () => {
+    const { repo, call } = await setUp();
+    await repo.push({ 'a.txt': 'by a person' });
+    expect(await call('revert', { branch: 'main', sha: await repo.head() })).toMatchObject({
+      kind: 'conflict',
+    });
+    expect(await repo.files()).toEqual({ 'a.txt': 'by a person' });
+  });
+
+  it('is rehearsed after those before it, and changes nothing', async () => {
+    const { repo, must, merge } = await setUp();
+    const planned = async (files) => ({ tool: 'revert', args: { repo: repo.name, ...(await merge(files)) } });
+    const [first, second] = [await planned({ 'a.txt': 'b' }), await planned({ 'a.txt': 'c' })];
+    const head = await repo.head();
+    expect(await must('rehearse', { calls: [second, first] })).toEqual([null, null]);
+    expect(await must('rehearse', { calls: [first] })).toMatchObject([{ kind: 'conflict' }]);
+    expect(await repo.head()).toBe(head);
+  });
+
   it('does not put a file back through one that has taken the place of its folder', async () => {
     const { repo, call, merge } = await setUp({ 'a.txt': 'a', 'docs/old.txt': 'old' });
     const landed = await merge({ 'docs/old.txt': null });
@@ -94,18 +144,14 @@ it("repeats nobody's words in a merge, a revert or its pull request, where GitHu
   await must('merge_pull_request', { number });
   expect(await messageOfHead()).not.toContain(words);
 
-  const commit = () =>
-    must(
-      'commit_files',
-      { ...commitOf({ 'c.txt': 'c' }), message: words },
-      { actionId: crypto.randomUUID() },
-    );
-  const first = await commit();
-  await must('revert', first);
+  const commit = (actionId) =>
+    must('commit_files', { ...commitOf({ 'c.txt': 'c' }), message: words }, { actionId });
+  const first = await commit('first');
+  await must('revert', { ...first, actionId: 'first' });
   expect(await messageOfHead()).toBe(
     `Revert ${first.sha.slice(0, 12)}\n\nThis reverts commit ${first.sha}, which Palinode has taken back.`,
   );
-  const second = await commit();
+  const second = { ...(await commit('second')), actionId: 'second' };
   await repo.protect();
   const { title, body } = await repo.api('GET', `/pulls/${(await must('revert', second)).pullRequest}`);
   expect(`${title} ${body}`).toMatch(/^Revert [^@#[]+$/);
@@ -119,6 +165,31 @@ describe('a merge', () => {
     await repo.api('PUT', `/pulls/${number}/merge`, { merge_method: 'merge' });
     expect(await must('find_merge', { number, ...trace() })).toBeNull();
     expect(await call('merge_pull_request', { number })).toMatchObject({ kind: 'failed' });
+  });
+
+  it("fails where a person merges just before it, although GitHub answers 200 with that person's commit", async () => {
+    let race: (() => unknown) | undefined;
+    const wire = await wireTo(
+      server.settings.url,
+      async ({ line }) => line.startsWith('PUT') && void (await race?.()),
+    );
+    const { repo, call } = await setUp({ 'a.txt': 'a' }, `http://${wire.host}`);
+    const number = await repo.openPull({ 'a.txt': 'b' });
+    race = () => repo.api('PUT', `/pulls/${number}/merge`, { merge_method: 'merge' });
+    expect(await call('merge_pull_request', { number })).toEqual({
+      kind: 'failed',
+      error: expect.stringContaining('not by this call'),
+    });
+  });
+
+  it('is unknown where its commit cannot then be read', async () => {
+    const { url } = await answering(({ line }) =>
+      line.includes('/git/commits/') ? [404, {}] : [200, { merged: false, base: {}, sha: 'f'.repeat(40) }],
+    );
+    const { call } = await open({ type: 'github', url, repos: ['acme/shop'] }, server.secrets);
+    expect(await call('merge_pull_request', { repo: 'acme/shop', number: 1 })).toMatchObject({
+      kind: 'unknown',
+    });
   });
 
   it('gives its first result when it is sent again', async () => {
@@ -189,6 +260,44 @@ describe('a commit', () => {
       kind: 'failed',
       error: expect.stringContaining('Protected branch'),
     });
+  });
+});
+
+describe('an issue and its comment', () => {
+  async function after(fate) {
+    const { repo, ...connector } = await setUp();
+    const { number } = await connector.must('open_issue', { title: 'Unpaid' });
+    const { id } = await connector.must('comment', { number, body: 'Paid' });
+    if (fate) await server.takeIssueAway(repo, number, fate);
+    return { repo, number, id, ...connector };
+  }
+
+  it.each(['transferred', 'transferred out of sight'])('are still there once %s', async (fate) => {
+    const { must, call, number, id } = await after(fate);
+    expect(await must('issue', { number })).toEqual({ transferred: true });
+    expect(await must('comment_exists', { id, number })).toEqual({ exists: true });
+    expect(await call('close_issue', { number })).toMatchObject({ kind: 'conflict' });
+    expect(await call('delete_comment', { id, number })).toMatchObject({ kind: 'conflict' });
+  });
+
+  it('are gone once it is deleted', async () => {
+    const { must, number, id } = await after('deleted');
+    expect(await must('issue', { number })).toEqual({ open: false });
+    expect(await must('comment_exists', { id, number })).toEqual({ exists: false });
+  });
+
+  it('stay as they are in a rehearsal, which sees an edit after the marker', async () => {
+    const { repo, must, number, id } = await after();
+    const calls = [
+      { tool: 'delete_comment', args: { repo: repo.name, id, number }, expected: { body: 'Paid' } },
+      { tool: 'close_issue', args: { repo: repo.name, number } },
+    ];
+    expect(await must('rehearse', { calls })).toEqual([null, null]);
+    const { body } = await repo.api('GET', `/issues/comments/${id}`);
+    await repo.api('PATCH', `/issues/comments/${id}`, { body: `${body}\nIn part.` });
+    expect(await must('rehearse', { calls })).toMatchObject([{ kind: 'conflict' }, null]);
+    expect(await must('find_comment', { number, ...trace() })).toMatchObject({ id });
+    expect(await must('issue', { number })).toEqual({ open: true });
   });
 });
 

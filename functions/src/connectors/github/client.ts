@@ -1,26 +1,29 @@
 import { Octokit } from '@octokit/core';
 import { z } from 'zod';
-import { isObject, type Json } from '../../protocol/json.ts';
+import type { Json } from '../../protocol/json.ts';
 import { MINUTE } from '../../protocol/limits.ts';
 import { retryAfterMs } from '../../protocol/retry-after.ts';
 import { type Connector, type ConnectorHome, rateLimited } from '../connector.ts';
-import { conflict, connectorOf, firstOf, type Mishap, type Tool, Trace, tool, traceOf } from '../tools.ts';
+import { byName, connectorOf, type Mishap, rehearse, type Tool, Trace, tool, traceOf } from '../tools.ts';
 import { commitFiles, findCommit, findMerge, merge } from './code.ts';
 import { argumentsOf, Serial, type Settings, Sha } from './index.ts';
+import {
+  closeIssue,
+  comment,
+  commentExists,
+  deleteComment,
+  findComment,
+  findIssue,
+  issueState,
+  openIssue,
+} from './issues.ts';
 import { Repo, statusOf } from './repo.ts';
-import { revert, revertState } from './revert.ts';
+import { type Reverted, rehearseRevert, revert, revertState } from './revert.ts';
 
-/** An issue or a comment. */
-interface Written {
-  id: number;
-  number: number;
-  html_url: string;
-  state: string;
-  body: string | null;
-}
+const NAME = 'GitHub';
 
-/** A trace that the page does not show. */
-const marker = (trace: string): string => `<!-- palinode:${trace} -->`;
+/** Ends a rehearsed call where it would have had its effect. */
+class WouldWrite extends Error {}
 
 export async function openGithub(settings: Settings, home: ConnectorHome): Promise<Connector> {
   const auth = await home.secret(settings.tokenSecret);
@@ -36,8 +39,11 @@ export async function openGithub(settings: Settings, home: ConnectorHome): Promi
       run(new Repo(octokit, args.repo, call), traceOf(home, args.actionId ?? call.actionId), args),
     );
   const Traced = InRepo.extend(Trace.shape);
-  const Landed = InRepo.extend({ branch: z.string(), sha: Sha });
-  const [IssueAt, CommentAt] = [InRepo.extend({ number: Serial }), InRepo.extend({ id: Serial })];
+  // A rehearsal is one call for many actions.
+  const ofAction = { actionId: z.string().optional() };
+  const Landed = InRepo.extend({ branch: z.string(), sha: Sha, ...ofAction });
+  const IssueAt = InRepo.extend({ number: Serial });
+  const CommentAt = InRepo.extend({ id: Serial, number: Serial.optional(), ...ofAction });
 
   const tools = {
     merge_pull_request: inRepo(Merge, merge),
@@ -46,73 +52,43 @@ export async function openGithub(settings: Settings, home: ConnectorHome): Promi
     ),
     commit_files: inRepo(Commit, commitFiles),
     find_commit: inRepo(Traced.extend({ branch: z.string() }), findCommit),
-    revert: inRepo(Landed, (repo, _, landed) => revert(repo, landed)),
+    revert: inRepo(Landed, revert),
     revert_state: inRepo(Landed, (repo, _, landed) => revertState(repo, landed)),
 
-    open_issue: inRepo(Issue, async (repo, trace, { title, body = '' }) =>
-      issueSummary(await repo.write('POST', '/issues', { title, body: `${body}\n\n${marker(trace)}` })),
-    ),
-    find_issue: inRepo(Traced, async (repo, trace, { since }) => {
-      const found = await findMarked(repo, '/issues', trace, since, { state: 'all' });
-      return found ? issueSummary(found) : null;
-    }),
-    issue: inRepo(IssueAt, async (repo, _, { number }) => ({
-      open: (await repo.find<Written>(`/issues/${number}`, '/issues'))?.state === 'open',
-    })),
-    close_issue: inRepo(IssueAt, async (repo, _, { number }) =>
-      issueSummary(
-        await repo.write('PATCH', `/issues/${number}`, { state: 'closed', state_reason: 'not_planned' }),
-      ),
-    ),
+    open_issue: inRepo(Issue, openIssue),
+    find_issue: inRepo(Traced, findIssue),
+    issue: inRepo(IssueAt, (repo, _, { number }) => issueState(repo, number)),
+    close_issue: inRepo(IssueAt, (repo, _, { number }) => closeIssue(repo, number)),
 
-    comment: inRepo(Comment, async (repo, trace, { number, body }) =>
-      commentSummary(
-        await repo.write('POST', `/issues/${number}/comments`, { body: `${body}\n\n${marker(trace)}` }),
-      ),
-    ),
-    find_comment: inRepo(Traced.extend({ number: Serial }), async (repo, trace, { number, since }) => {
-      const found = await findMarked(repo, `/issues/${number}/comments`, trace, since);
-      return found ? commentSummary(found) : null;
-    }),
-    comment_exists: inRepo(CommentAt, async (repo, _, { id }) => ({
-      exists: (await commentAt(repo, id)) !== undefined,
-    })),
-    delete_comment: inRepo(CommentAt, async (repo, trace, { id }) => {
-      const found = await commentAt(repo, id);
-      if (!found) return { deleted: false };
-      const { expected } = repo.call;
-      const words = (body: unknown): string =>
-        String(body).replace(marker(trace), '').replaceAll('\r\n', '\n').trim();
-      if (isObject(expected) && words(found.body) !== words(expected.body))
-        conflict('The comment has been edited since.');
-      await repo.write('DELETE', `/issues/comments/${id}`);
-      return { deleted: true };
-    }),
+    comment: inRepo(Comment, comment),
+    find_comment: inRepo(Traced.extend({ number: Serial }), findComment),
+    comment_exists: inRepo(CommentAt, (repo, _, at) => commentExists(repo, at)),
+    delete_comment: inRepo(CommentAt, deleteComment),
   };
-  return connectorOf({ name: 'GitHub', tools, interpret, secrets: [auth] });
-}
 
-const issueSummary = ({ number, html_url }: Written): Json => ({ number, url: html_url });
-const commentSummary = ({ id, html_url }: Written): Json => ({ id, url: html_url });
-
-function commentAt(repo: Repo, id: number): Promise<Written | undefined> {
-  return repo.find(`/issues/comments/${id}`, '/issues');
-}
-
-/** Oldest first, so that a reply which quotes it is not taken for it. */
-function findMarked(
-  repo: Repo,
-  path: string,
-  trace: string,
-  since: number,
-  filter = {},
-): Promise<Written | undefined> {
-  const written = repo.list<Written>(path, {
-    ...filter,
-    direction: 'asc',
-    since: new Date(since).toISOString(),
-  });
-  return firstOf(written, ({ body }) => body?.trimEnd().endsWith(marker(trace)) ?? false);
+  const rehearseAll: Tool = (rehearsal) => {
+    const branches = new Map<string, Reverted>();
+    const play = byName(NAME, {
+      close_issue: tools.close_issue,
+      delete_comment: tools.delete_comment,
+      revert: inRepo(Landed, async (repo, trace, landed) => {
+        const branch = `${repo.name} ${landed.branch}`;
+        const reverted = branches.get(branch) ?? new Map();
+        branches.set(branch, reverted);
+        await rehearseRevert(repo, trace, landed, reverted);
+        return null;
+      }),
+    });
+    const commit = (): never => {
+      throw new WouldWrite();
+    };
+    return rehearse(rehearsal, interpret, (call) =>
+      play({ ...call, commit }).catch((error) => {
+        if (!(error instanceof WouldWrite)) throw error;
+      }),
+    );
+  };
+  return connectorOf({ name: NAME, tools: { ...tools, rehearse: rehearseAll }, interpret, secrets: [auth] });
 }
 
 /** https://docs.github.com/rest/using-the-rest-api/best-practices-for-using-the-rest-api */

@@ -1,6 +1,6 @@
 // Merges and commits. Each ends its commit message with a trace.
 import type { Json } from '../../protocol/json.ts';
-import { fail, firstOf } from '../tools.ts';
+import { Ended, fail, firstOf } from '../tools.ts';
 import { advance, commitOf, commitOn, headOf } from './commits.ts';
 import { RESEND_MS } from './index.ts';
 import { type Repo, statusOf } from './repo.ts';
@@ -17,10 +17,12 @@ interface File {
   content: string | null;
 }
 
+const NOT_OURS = 'The pull request has already been merged, and not by this call.';
+
 const trailer = (trace: string): string => `Palinode-Action: ${trace}`;
 
 /** Only the last line counts, which an agent's own message never is. */
-function isTraced(message: string, trace: string): boolean {
+export function isTraced(message: string, trace: string): boolean {
   return (
     message
       .split('\n')
@@ -35,24 +37,37 @@ export async function merge(
   args: { number: number; sha?: string; method?: string },
 ): Promise<Json> {
   const { number, sha, method = 'merge' } = args;
-  const { base } = await repo.get<Pull>(`/pulls/${number}`);
+  const pull = await repo.get<Pull>(`/pulls/${number}`);
+  // GitHub may answer a second merge with 200 and the first one's commit, whoever made that.
+  if (pull.merged) return (await ownMerge(repo, trace, pull)) ?? fail(NOT_OURS);
+  let merged: { sha: string };
   try {
-    const merged = await repo.write<{ sha: string }>('PUT', `/pulls/${number}/merge`, {
+    merged = await repo.write('PUT', `/pulls/${number}/merge`, {
       sha,
       merge_method: method,
       commit_message: trailer(trace),
     });
-    return { sha: merged.sha, branch: base.ref };
   } catch (error) {
-    // A pull request merges once, so a repeat of this very call is refused too.
+    // A first send of this very call may have landed meanwhile.
     const first = [405, 422].includes(statusOf(error) ?? 0) && (await findMerge(repo, trace, number));
     if (first) return first;
     throw error;
   }
+  const { message } = await commitOf(repo, merged.sha).catch(() => {
+    throw new Ended({ kind: 'unknown', error: 'The pull request is merged, but by whom could not be read.' });
+  });
+  return isTraced(message, trace) ? { sha: merged.sha, branch: pull.base.ref } : fail(NOT_OURS);
 }
 
 export async function findMerge(repo: Repo, trace: string, number: number): Promise<Json> {
-  const { merged, merge_commit_sha: sha, base } = await repo.get<Pull>(`/pulls/${number}`);
+  return ownMerge(repo, trace, await repo.get<Pull>(`/pulls/${number}`));
+}
+
+async function ownMerge(
+  repo: Repo,
+  trace: string,
+  { merged, merge_commit_sha: sha, base }: Pull,
+): Promise<Json> {
   // Before the merge, that id is a trial merge's.
   if (!merged || !sha) return null;
   return isTraced((await commitOf(repo, sha)).message, trace) ? { sha, branch: base.ref } : null;

@@ -12,6 +12,11 @@ export function commitOf(repo: Repo, sha: string): Promise<Commit> {
   return repo.get(`/git/commits/${sha}`);
 }
 
+/** What a merge or a squash brought in is its difference from its first parent. */
+export async function parentTreeOf(repo: Repo, { parents: [first] }: Commit): Promise<string | undefined> {
+  return first && (await commitOf(repo, first.sha)).tree.sha;
+}
+
 export async function headOf(repo: Repo, branch: string): Promise<Commit | undefined> {
   const ref = await repo.find<{ object: { sha: string } }>(`/git/ref/${refPath(branch)}`, '/branches');
   return ref && commitOf(repo, ref.object.sha);

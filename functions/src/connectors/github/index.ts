@@ -61,16 +61,20 @@ function manifests(settings: Settings): Record<string, Manifest> {
     effect: { expect: [{ path: `/${field}`, op: 'exists' }] },
   });
   const commit = { repo, branch: '${result.branch}', sha: '${result.sha}' };
+  // Each undo checks the thing itself. Looking for its trace again would read all that has happened since.
+  const checksItself = { require: [] };
+  const actionId = '${action.id}';
   const revert: UndoCall = {
+    ...checksItself,
     tool: 'revert',
-    args: commit,
+    args: { ...commit, actionId },
     expected: { state: 'standing' },
     observe: { tool: 'revert_state', args: commit },
     expect: equals('/state', 'reverted'),
     pending: equals('/state', 'in_review'),
   };
   const issue = { repo, number: '${result.number}' };
-  const comment = { repo, id: '${result.id}' };
+  const comment = { repo, number, id: '${result.id}' };
   return {
     merge_pull_request: {
       tier: 'T1',
@@ -94,6 +98,7 @@ function manifests(settings: Settings): Record<string, Manifest> {
       schema: schemaOf(Issue),
       ...traced('find_issue', {}, 'number'),
       undo: {
+        ...checksItself,
         tool: 'close_issue',
         args: issue,
         expected: { open: true },
@@ -107,8 +112,9 @@ function manifests(settings: Settings): Record<string, Manifest> {
       schema: schemaOf(Comment),
       ...traced('find_comment', { number }, 'id'),
       undo: {
+        ...checksItself,
         tool: 'delete_comment',
-        args: comment,
+        args: { ...comment, actionId },
         expected: { body: '${args.body}' },
         observe: { tool: 'comment_exists', args: comment },
         expect: equals('/exists', false),
@@ -123,5 +129,6 @@ export const github: ConnectorType<Settings> = {
   concurrency: 1,
   manifests,
   deduplicatesMs: (_, tool) => (tool === 'merge_pull_request' || tool === 'commit_files' ? RESEND_MS : 0),
+  rehearses: true,
   open: async (settings, home) => (await import('./client.ts')).openGithub(settings, home),
 };

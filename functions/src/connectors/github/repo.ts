@@ -1,5 +1,5 @@
 import type { Octokit } from '@octokit/core';
-import { fail, fetchWithin, type ToolCall } from '../tools.ts';
+import { Ended, fetchWithin, type ToolCall } from '../tools.ts';
 
 /** A later version of the API leaves `merge_commit_sha` out of a pull request. */
 const HEADERS = { 'x-github-api-version': '2022-11-28' };
@@ -8,6 +8,13 @@ const PAGE = 100;
 /** The HTTP status that GitHub refused a request with, if it answered. */
 export function statusOf(error: unknown): number | undefined {
   return (error as { response?: { status?: number } } | undefined)?.response?.status;
+}
+
+/** A redirect, which is never followed. */
+export class Moved extends Ended {
+  constructor(status: number) {
+    super({ kind: 'failed', error: `GitHub answered ${status}: the repository or the issue has moved.` });
+  }
 }
 
 /** One repository, for the length of one call. */
@@ -35,7 +42,7 @@ export class Repo {
       headers: HEADERS,
       request,
     });
-    if (status >= 300) fail(`GitHub answered ${status}: the repository or the issue has moved.`);
+    if (status >= 300) throw new Moved(status);
     // The client gives an empty string for a body that was cut short.
     if (status !== 204 && typeof data !== 'object') throw new Error('The reply was cut short.');
     return data;

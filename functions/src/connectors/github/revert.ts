@@ -1,9 +1,11 @@
 // GitHub's REST API has no revert. Putting the old tree back would erase later commits, so this puts back paths.
 import type { Json } from '../../protocol/json.ts';
 import { conflict } from '../tools.ts';
-import { advance, type Commit, commitOf, commitOn, headOf } from './commits.ts';
+import { isTraced } from './code.ts';
+import { advance, type Commit, commitOf, commitOn, headOf, parentTreeOf } from './commits.ts';
+import { mayHaveMoved, revertTitle } from './renames.ts';
 import type { Repo } from './repo.ts';
-import { type Change, changesBetween, entryAt, sameEntry } from './trees.ts';
+import { type Change, changesBetween, entryAt, sameEntry, type TreeEntry } from './trees.ts';
 
 export interface Landed {
   branch: string;
@@ -11,12 +13,16 @@ export interface Landed {
 }
 
 interface Standing {
+  commit: Commit;
   head: Commit;
   /** Its changes that the head still holds. */
   kept: Change[];
-  /** Its paths that someone has changed again. */
+  /** Its paths that someone has changed again, or moved. */
   overwritten: string[];
 }
+
+/** In a rehearsal: the paths of one branch that earlier reverts would have put back. */
+export type Reverted = Map<string, TreeEntry | undefined>;
 
 interface Pull {
   number: number;
@@ -36,15 +42,13 @@ export async function revertState(repo: Repo, landed: Landed): Promise<Json> {
   return { state: overwritten.length > 0 ? 'overwritten' : 'standing' };
 }
 
-export async function revert(repo: Repo, landed: Landed): Promise<Json> {
+export async function revert(repo: Repo, trace: string, landed: Landed): Promise<Json> {
   const { branch, sha } = landed;
-  const { head, kept, overwritten } =
-    (await standingOf(repo, landed)) ?? conflict(`The branch ${branch} has gone.`);
-  if (overwritten.length > 0) conflict(`Later commits changed ${overwritten.slice(0, 20).join(', ')}.`);
+  const { head, kept } = await revertible(repo, trace, landed);
   if (kept.length === 0) return { sha: head.sha };
 
   // Nothing of the agent's message is quoted. GitHub would act on a mention, a "fixes #7" or a "[skip ci]" in it.
-  const title = `Revert ${sha.slice(0, 12)}`;
+  const title = revertTitle(sha);
   const body = `This reverts commit ${sha}, which Palinode has taken back.`;
   const entries = kept.map(({ path, from, to }) => ({ path, ...(from ?? { ...to, sha: null }) }));
   const reverting = await commitOn(repo, head, entries, `${title}\n\n${body}`);
@@ -59,18 +63,45 @@ export async function revert(repo: Repo, landed: Landed): Promise<Json> {
   return { pullRequest: pull.number };
 }
 
-/** What a merge or a squash brought in is its difference from its first parent. */
-async function standingOf(repo: Repo, { branch, sha }: Landed): Promise<Standing | undefined> {
+export async function rehearseRevert(
+  repo: Repo,
+  trace: string,
+  landed: Landed,
+  reverted: Reverted,
+): Promise<void> {
+  for (const { path, from } of (await revertible(repo, trace, landed, reverted)).kept)
+    reverted.set(path, from);
+}
+
+async function revertible(repo: Repo, trace: string, landed: Landed, reverted?: Reverted): Promise<Standing> {
+  const standing =
+    (await standingOf(repo, landed, reverted)) ?? conflict(`The branch ${landed.branch} has gone.`);
+  const { commit, overwritten } = standing;
+  if (!isTraced(commit.message, trace)) conflict(`The commit ${landed.sha} was not made by this action.`);
+  if (overwritten.length > 0) conflict(`Later commits changed ${overwritten.slice(0, 20).join(', ')}.`);
+  return standing;
+}
+
+async function standingOf(
+  repo: Repo,
+  { branch, sha }: Landed,
+  reverted?: Reverted,
+): Promise<Standing | undefined> {
   const head = await headOf(repo, branch);
   if (!head) return undefined;
   const commit = await commitOf(repo, sha);
-  const parent = commit.parents[0] && (await commitOf(repo, commit.parents[0].sha));
-  const standing: Standing = { head, kept: [], overwritten: [] };
-  for await (const change of changesBetween(repo, parent?.tree.sha, commit.tree.sha)) {
-    const now = await entryAt(repo, head.tree.sha, change.path);
-    if (now !== 'blocked' && sameEntry(now, change.to)) standing.kept.push(change);
-    else if (now === 'blocked' || !sameEntry(now, change.from)) standing.overwritten.push(change.path);
+  const standing: Standing = { commit, head, kept: [], overwritten: [] };
+  const paths = new Set<string>();
+  const missing: Change[] = [];
+  for await (const change of changesBetween(repo, await parentTreeOf(repo, commit), commit.tree.sha)) {
+    const { path, from, to } = change;
+    paths.add(path);
+    const now = reverted?.has(path) ? reverted.get(path) : await entryAt(repo, head.tree.sha, path);
+    if (now !== 'blocked' && sameEntry(now, to)) standing.kept.push(change);
+    else if (now === 'blocked' || !sameEntry(now, from)) standing.overwritten.push(path);
+    else if (now === undefined && !reverted?.has(path)) missing.push(change);
   }
+  standing.overwritten.push(...(await mayHaveMoved(repo, { commit, head, paths, missing })));
   return standing;
 }
 
