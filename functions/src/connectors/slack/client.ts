@@ -1,38 +1,50 @@
 import { LogLevel, WebAPIHTTPError, WebAPIPlatformError, WebClient } from '@slack/web-api';
 import { z } from 'zod';
-import { isObject, type Json } from '../../protocol/json.ts';
+import { isObject, type Json, sameJson } from '../../protocol/json.ts';
 import { retryAfterMs } from '../../protocol/retry-after.ts';
 import { type Connector, type ConnectorHome, rateLimited } from '../connector.ts';
 import {
+  byName,
   conflict,
   connectorOf,
   fail,
   fetchWithin,
   firstOf,
   type Mishap,
+  rehearse,
+  type Tool,
   type ToolCall,
   Trace,
   tool,
   traceOf,
 } from '../tools.ts';
 import { argumentsOf, LONGEST_TEXT, type Settings } from './index.ts';
+import {
+  Content,
+  contentOf,
+  isAllText,
+  isRestorable,
+  type Message,
+  messageAt,
+  messagesOf,
+  Place,
+  threadMessage,
+  unless,
+} from './messages.ts';
 
-interface Message {
-  ts: string;
-  text?: string;
-  subtype?: string;
-  blocks?: { type: string }[];
-  attachments?: unknown[];
-  metadata?: { event_type?: string; event_payload?: { trace?: string } };
-}
-
+const NAME = 'Slack';
 /** Slack drops metadata whose type holds a dot, with only a warning. */
 const EVENT_TYPE = 'palinode_action';
 /** Nothing in the text becomes a mention, and Slack fetches no link in it. */
 const AS_TEXT = { parse: 'none', link_names: false, unfurl_links: false, unfurl_media: false } as const;
 
-const Place = z.object({ channel: z.string(), ts: z.string() });
-type Place = z.infer<typeof Place>;
+/** The first release restored the text alone. */
+const Restore = Place.extend({
+  fields: z.union([z.object({ content: Content }), z.object({ text: z.string() })]),
+}).transform(({ fields, ...place }) => ({
+  place,
+  content: 'content' in fields ? fields.content : { ...fields, blocks: [] },
+}));
 
 export async function openSlack(settings: Settings, home: ConnectorHome): Promise<Connector> {
   const token = await home.secret(settings.tokenSecret);
@@ -62,27 +74,52 @@ export async function openSlack(settings: Settings, home: ConnectorHome): Promis
       ...more,
       ...AS_TEXT,
     });
-    return { ts, text: message?.text ?? text };
+    return written(ts, message?.text ?? text, message);
+  }
+
+  const readable = new Set<string>();
+
+  /** `chat:write` posts anywhere, but each kind of conversation has a scope of its own for reading back. */
+  async function requireReadable(call: ToolCall, channel: string): Promise<void> {
+    if (readable.has(channel)) return;
+    await api(call).conversations.history({ channel, limit: 1 });
+    readable.add(channel);
+  }
+
+  /** Slack puts a reply to a reply under their parent, and one to a message that has gone in the channel itself. */
+  async function parentOf(call: ToolCall, channel: string, threadTs: string): Promise<string> {
+    const found = await threadMessage(api(call), channel, threadTs);
+    return found ? (found.thread_ts ?? found.ts) : fail('args.threadTs: the channel has no such message.');
   }
 
   /** Slack has no conditional write, so this looks just before it writes. */
   async function rewrite(
     call: ToolCall,
     place: Place,
-    text: string,
+    { text, blocks }: Content,
     expected: Json | undefined,
   ): Promise<Json> {
-    requireText((await messageAt(api(call), place)) ?? conflict('The message has been deleted.'), expected);
+    requireUnedited(await messageAt(api(call), place), expected);
     call.commit();
-    const reply = await api(call).chat.update({ ...place, text, parse: 'none', link_names: false });
-    return { ts: place.ts, text: reply.text ?? text };
+    const { channel, ts } = place;
+    const reply = await api(call).chat.update({
+      ...{ channel, ts, text, parse: 'none', link_names: false },
+      ...(blocks.length > 0 && { blocks: blocks as never }),
+    });
+    return written(ts, reply.text ?? text, reply.message);
   }
 
   const tools = {
-    post: tool(Post, ({ channel, text, threadTs }, call) =>
-      post(call, channel, asText(text), { thread_ts: threadTs }),
+    post: tool(Post, async ({ channel, text, threadTs }, call) => {
+      const escaped = asText(text);
+      if (threadTs === undefined) await requireReadable(call, channel);
+      return post(call, channel, escaped, {
+        thread_ts: threadTs && (await parentOf(call, channel, threadTs)),
+      });
+    }),
+    update: tool(Update, ({ text, ...place }, call) =>
+      rewrite(call, place, { text: asText(text), blocks: [] }, call.before),
     ),
-    update: tool(Update, ({ text, ...place }, call) => rewrite(call, place, asText(text), call.before)),
     notice: tool(
       z.object({ channel: z.string(), text: z.string(), url: z.string() }),
       ({ channel, text, url }, call) => {
@@ -103,7 +140,7 @@ export async function openSlack(settings: Settings, home: ConnectorHome): Promis
         const found = await firstOf(
           messagesOf(api(call), {
             channel: args.channel,
-            ts: args.threadTs,
+            ts: args.threadTs && (await parentOf(call, args.channel, args.threadTs)),
             oldest: (args.since / 1000).toFixed(6),
           }),
           ({ metadata }) => metadata?.event_type === EVENT_TYPE && metadata.event_payload?.trace === trace,
@@ -114,27 +151,48 @@ export async function openSlack(settings: Settings, home: ConnectorHome): Promis
     message: tool(Place, async (place, call): Promise<Json> => {
       const message = await messageAt(api(call), place);
       if (!message) return { exists: false };
-      const { text = '', blocks = [], attachments = [] } = message;
-      // Slack adds a rich_text block of its own to every plain message.
-      return {
-        exists: true,
-        text,
-        plain: attachments.length === 0 && blocks.every(({ type }) => type === 'rich_text'),
-      };
+      const content = contentOf(message);
+      return { exists: true, text: content.text, content, plain: isRestorable(message) };
     }),
 
-    restore: tool(Place.extend({ fields: z.object({ text: z.string() }) }), ({ fields, ...place }, call) =>
-      rewrite(call, place, fields.text, call.expected),
-    ),
+    restore: tool(Restore, ({ place, content }, call) => rewrite(call, place, content, call.expected)),
     delete: tool(Place, async (place, call) => {
       const message = await messageAt(api(call), place);
       if (!message) return { deleted: false };
-      requireText(message, call.expected);
+      requireUnedited(message, call.expected);
       call.commit();
-      return { deleted: (await unless('message_not_found', api(call).chat.delete(place))) !== undefined };
+      const deleting = api(call).chat.delete({ channel: place.channel, ts: place.ts });
+      return { deleted: (await unless('message_not_found', deleting)) !== undefined };
     }),
   };
-  return connectorOf({ name: 'Slack', tools, interpret, secrets: [token] });
+
+  const rehearseAll: Tool = (rehearsal) => {
+    const restored = new Map<string, Message>();
+    const nameOf = ({ channel, ts }: Place): string => `${channel} ${ts}`;
+    const read = async (place: Place) => restored.get(nameOf(place)) ?? messageAt(api(rehearsal), place);
+    const play = byName(NAME, {
+      restore: tool(Restore, async ({ place, content }, { expected }) => {
+        requireUnedited(await read(place), expected);
+        restored.set(nameOf(place), { ts: place.ts, edited: true, ...content });
+        return null;
+      }),
+      delete: tool(Place, async (place, { expected }) => {
+        const message = await read(place);
+        if (message) requireUnedited(message, expected);
+        return null;
+      }),
+    });
+    return rehearse(rehearsal, interpret, play);
+  };
+  return connectorOf({ name: NAME, tools: { ...tools, rehearse: rehearseAll }, interpret, secrets: [token] });
+}
+
+function written(ts: string, text: string, message: { blocks?: object[] } | undefined): Json {
+  return {
+    ts,
+    text,
+    ...(message && { content: contentOf({ text, blocks: message.blocks as Message['blocks'] }) }),
+  };
 }
 
 function escapeMarkup(text: string): string {
@@ -148,37 +206,16 @@ function asText(text: string): string {
   return escaped;
 }
 
-function requireText({ text }: Message, expected: Json | undefined): void {
-  if (isObject(expected) && expected.text !== undefined && expected.text !== text) {
-    conflict('The message has been edited since.');
-  }
-}
-
-/** A channel's history leaves out replies, so with `ts` this reads that thread. */
-async function* messagesOf(
-  slack: WebClient,
-  range: { channel: string; ts?: string; oldest?: string },
-): AsyncGenerator<Message> {
-  const method = range.ts ? 'conversations.replies' : 'conversations.history';
-  for await (const page of slack.paginate(method, { ...range, include_all_metadata: true, limit: 200 })) {
-    yield* (page as { messages?: Message[] }).messages ?? [];
-  }
-}
-
-/** A deleted message that has replies leaves a tombstone under its ts. */
-async function messageAt(slack: WebClient, place: Place): Promise<Message | undefined> {
-  const found = await unless(
-    'thread_not_found',
-    firstOf(messagesOf(slack, place), ({ ts }) => ts === place.ts),
-  );
-  return found?.subtype === 'tombstone' ? undefined : found;
-}
-
-function unless<T>(code: string, request: Promise<T>): Promise<T | undefined> {
-  return request.catch((error) => {
-    if (error instanceof WebAPIPlatformError && error.data.error === code) return undefined;
-    throw error;
-  });
+/** `expected` has the `content` or the `text` that Slack stored or, if its reply was lost, only the text `sent`. */
+function requireUnedited(message: Message | undefined, expected: Json | undefined): void {
+  if (!message) conflict('The message has been deleted.');
+  if (!isObject(expected)) return;
+  const { content, text, sent } = expected;
+  const now = contentOf(message);
+  // Slack rewrites links and emoji, so what it stored need not be what was sent. It does mark every edit of text.
+  const isAsSent = isAllText(message) && (!message.edited || now.text === escapeMarkup(String(sent)));
+  const isSame = content ? sameJson(content, now) : typeof text === 'string' ? text === now.text : isAsSent;
+  if (!isSame) conflict('The message has been edited since.');
 }
 
 /** The client takes a 429 with no usable Retry-After for an error of no known kind. */
@@ -190,7 +227,7 @@ function withRetryAfter(response: Response): Response {
 
 /** Any code but these may follow a write that partly succeeded, as `fatal_error` and `internal_error` do. */
 const REFUSALS =
-  /^(invalid_|not_|no_|cant_|cannot_|missing_|token_|account_|restricted_|metadata_|ekm_|too_many_|is_|team_|access_denied|msg_|edit_window|compliance_|messages_tab|org_login|two_factor)|_not_found$/;
+  /^(invalid_|not_|no_|cant_|cannot_|missing_|token_|account_|restricted_|metadata_|ekm_|too_many_|is_|team_|access_denied|msg_|edit_window|compliance_|messages_tab|org_login|two_factor|block_mismatch)|_not_found$/;
 
 function interpret(thrown: unknown): Mishap | undefined {
   const { retryAfter } = thrown as { retryAfter?: unknown };
@@ -201,7 +238,8 @@ function interpret(thrown: unknown): Mishap | undefined {
   }
   if (!(thrown instanceof WebAPIPlatformError)) return undefined;
   const code = String(thrown.data.error);
-  const error = `Slack answered ${code}.`;
+  const { needed } = thrown.data as { needed?: string };
+  const error = `Slack answered ${code}.${needed ? ` The token needs the scope ${needed}.` : ''}`;
   if (/^rate_?limited$/.test(code)) return rateLimited(error, 1000);
   return { kind: REFUSALS.test(code) ? 'failed' : 'unknown', error };
 }

@@ -34,7 +34,7 @@ export function argumentsOf({ channels }: Settings) {
 
 function manifests(settings: Settings): Record<string, Manifest> {
   const { Post, Update } = argumentsOf(settings);
-  const posted = { channel: '${args.channel}', ts: '${result.ts}' };
+  const posted = { channel: '${args.channel}', ts: '${result.ts}', inThread: '${has(args.threadTs)}' };
   const updated = { channel: '${args.channel}', ts: '${args.ts}' };
   const written = resultOr('text', 'args.text');
   return {
@@ -51,7 +51,9 @@ function manifests(settings: Settings): Record<string, Manifest> {
       undo: {
         tool: 'delete',
         args: posted,
-        expected: { text: '${result.?text}' },
+        // The trace does not show edits, so `delete` looks for those itself.
+        require: [],
+        expected: { content: '${result.?content}', text: '${result.?text}', sent: '${args.text}' },
         observe: { tool: 'message', args: posted },
         expect: equals('/exists', false),
       },
@@ -62,13 +64,13 @@ function manifests(settings: Settings): Record<string, Manifest> {
       schema: schemaOf(Update),
       resource: ['message', '${args.channel}', '${args.ts}'],
       observe: { tool: 'message', args: updated },
-      // New text drops a message's blocks, and its old text would not bring them back.
+      // Only a message that an edit could bring back.
       effect: { require: equals('/plain', true), expect: equals('/text', written) },
       undo: {
         tool: 'restore',
         args: updated,
         restore: 'fields',
-        fields: { text: written },
+        fields: { content: resultOr('content', `{'text': dyn(args.text), 'blocks': dyn([])}`) },
       },
     },
   };
@@ -82,5 +84,6 @@ export const slack: ConnectorType<Settings> = {
     tool: 'notice',
     args: { channel: to ?? '', text: oneLine(text), url: url ?? '' },
   }),
+  rehearses: true,
   open: async (settings, home) => (await import('./client.ts')).openSlack(settings, home),
 };
