@@ -70,6 +70,16 @@ it('says who was refused where the others were sent it, and fails where all were
   expect(await mail.call('send', message({ to: ['nobody@refused.test'] }))).toMatchObject({ kind: 'failed' });
 });
 
+it('does not count a retraction as made where one recipient was refused, and says who has it', async () => {
+  expect(
+    await mail.call('retract', { to: [to, 'left@refused.test'], subject: 'Paid', messageId: null }),
+  ).toEqual({
+    kind: 'failed',
+    error: `The retraction was refused for left@refused.test. It went to ${to}.`,
+  });
+  expect(await server.inbox(to)).toHaveLength(1);
+});
+
 it.each([
   { subject: 'Paid\r\nBcc: x@b.example' },
   { cc: ['a@b.example\r\nBcc: x@b.example'] },

@@ -2,12 +2,13 @@ import MailComposer from 'nodemailer/lib/mail-composer';
 import SMTPConnection from 'nodemailer/lib/smtp-connection';
 import { z } from 'zod';
 import { isLoopback } from '../../platform/environment.ts';
-import type { Json } from '../../protocol/json.ts';
 import type { Connector, ConnectorHome } from '../connector.ts';
-import { connectorOf, type Mishap, type ToolCall, tool, traceOf } from '../tools.ts';
+import { connectorOf, fail, type Mishap, type ToolCall, tool, traceOf } from '../tools.ts';
 import { Address, Mail, type Settings } from './index.ts';
 
 type Message = z.infer<typeof Mail> & { messageId: string; inReplyTo?: string; references?: string };
+
+type Sent = { messageId: string; accepted: string[]; rejected: string[] };
 
 const Retraction = z.object({
   to: z.array(Address).min(1),
@@ -27,7 +28,7 @@ export async function openEmail(settings: Settings, home: ConnectorHome): Promis
     `<${traceOf(home, actionId)}${suffix}@${domain}>`;
 
   /** Step by step, because only a failure after `send` has begun leaves the outcome unknown. */
-  async function send(message: Message, call: ToolCall): Promise<Json> {
+  async function send(message: Message, call: ToolCall): Promise<Sent> {
     const headers = { 'Auto-Submitted': 'auto-generated' };
     const bytes = await new MailComposer({ ...message, from: { name: fromName, address: from }, headers })
       .compile()
@@ -72,12 +73,17 @@ export async function openEmail(settings: Settings, home: ConnectorHome): Promis
 
   const tools = {
     send: tool(Mail, (mail, call) => send({ ...mail, messageId: idOf(call) }, call)),
-    retract: tool(Retraction, ({ to, subject, messageId }, call) => {
+    retract: tool(Retraction, async ({ to, subject, messageId }, call) => {
       const thread = { inReplyTo: messageId ?? idOf(call), references: messageId ?? idOf(call) };
       const reply = /^re:/i.test(subject) ? subject : `Re: ${subject}`;
-      return send(
+      const sent = await send(
         { to, subject: reply, text: retraction, messageId: idOf(call, '.retraction'), ...thread },
         call,
+      );
+      // A server takes a message if it takes any one recipient.
+      if (sent.rejected.length === 0) return sent;
+      return fail(
+        `The retraction was refused for ${sent.rejected.join(', ')}. It went to ${sent.accepted.join(', ')}.`,
       );
     }),
   };
