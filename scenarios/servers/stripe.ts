@@ -32,10 +32,15 @@ export class FakeStripe {
   refundStatus = 'succeeded';
   /** The next write has its effect and is answered 500, which its key then replays. */
   breakNext = false;
+  /** The next write is answered 500, and has its effect only at `reconcile`. */
+  stallNext = false;
+  /** What a new payment is left as, where its method does not say. */
+  paymentStatus?: string;
   /** Lists are cut to this, whatever limit was asked for. */
   pageSize = 100;
   readonly secrets = { STRIPE_KEY: KEY };
   readonly #keys = new Map<string, { request: string; answer: Answer }>();
+  readonly #stalled: (() => unknown)[] = [];
   #server?: LoopbackServer;
 
   static async start(): Promise<FakeStripe> {
@@ -66,6 +71,11 @@ export class FakeStripe {
     this.#keys.clear();
   }
 
+  /** As Stripe's engineers do after an outage. The key still replays the 500. */
+  reconcile(): void {
+    for (const write of this.#stalled.splice(0)) write();
+  }
+
   async stop(): Promise<void> {
     await this.#server?.close();
   }
@@ -92,9 +102,11 @@ export class FakeStripe {
     if (key.length > 255) return refusal(400, 'idempotency_key_too_long');
     const first = this.#keys.get(key);
     if (first) return first.request === line + body ? first.answer : refusal(400, '', 'idempotency_error');
-    let answer = structuredClone(this.#write(pathname, form));
-    if (this.breakNext) answer = refusal(500, '', 'api_error');
-    this.breakNext = false;
+    const write = (): Answer => structuredClone(this.#write(pathname, form));
+    if (this.stallNext) this.#stalled.push(write);
+    const written = this.stallNext ? undefined : write();
+    const answer = written && !this.breakNext ? written : refusal(500, '', 'api_error');
+    this.breakNext = this.stallNext = false;
     this.#keys.set(key, { request: line + body, answer });
     return answer;
   }
@@ -103,6 +115,8 @@ export class FakeStripe {
     const [, , kind = '', id] = path.split('/');
     const all = { payment_intents: this.payments, refunds: this.refunds, payouts: this.payouts }[kind];
     const one = all?.find((item) => item.id === id);
+    if (one && form['expand[0]'] === 'latest_charge')
+      return [200, { ...one, latest_charge: { object: 'charge', disputed: Boolean(one.disputed) } }];
     if (!all || id) return one ? [200, one] : refusal(404, 'resource_missing');
     const matching = all
       .filter((item) =>
@@ -136,7 +150,8 @@ export class FakeStripe {
       pm_usBankAccount_processing: 'processing',
     };
     const unusual = Object.entries(byMethod).find(([method]) => method === form.payment_method)?.[1];
-    const status = unusual ?? (form.capture_method === 'manual' ? 'requires_capture' : 'succeeded');
+    const status =
+      unusual ?? this.paymentStatus ?? (form.capture_method === 'manual' ? 'requires_capture' : 'succeeded');
     const payment = add(this.payments, 'pi', form, {
       status,
       customer: form.customer ?? null,

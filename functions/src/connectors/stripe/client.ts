@@ -6,11 +6,14 @@ import type { Json } from '../../protocol/json.ts';
 import { retryAfterMs } from '../../protocol/retry-after.ts';
 import { type Connector, type ConnectorHome, rateLimited } from '../connector.ts';
 import {
+  conflict,
   connectorOf,
   fail,
   fetchWithin,
   firstOf,
   type Mishap,
+  rehearse,
+  type Tool,
   type ToolCall,
   Trace,
   tool,
@@ -120,7 +123,24 @@ export async function openStripe({ keySecret, url }: Settings, home: ConnectorHo
       );
     }),
   };
-  return connectorOf({ name: 'Stripe', tools, interpret, secrets: [key] });
+
+  const refuseDisputed = tool(Payment, async ({ paymentIntent }, call) => {
+    const payment = await api(call)
+      .paymentIntents.retrieve(paymentIntent, { expand: ['latest_charge'] })
+      .catch((error) => {
+        // A key that may not read charges can still refund.
+        if (!(error instanceof Stripe.errors.StripePermissionError)) throw error;
+      });
+    if ((payment?.latest_charge as Stripe.Charge | null)?.disputed) conflict('The charge is disputed.');
+    return null;
+  });
+  const rehearseAll: Tool = (rehearsal) => rehearse(rehearsal, interpret, refuseDisputed);
+  return connectorOf({
+    name: 'Stripe',
+    tools: { ...tools, rehearse: rehearseAll },
+    interpret,
+    secrets: [key],
+  });
 }
 
 function refundsOf(stripe: Stripe, paymentIntent: string): AsyncIterable<Stripe.Refund> {

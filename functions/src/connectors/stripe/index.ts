@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { HOUR } from '../../protocol/limits.ts';
+import { DAY, HOUR, SECOND } from '../../protocol/limits.ts';
 import type { Manifest } from '../../protocol/manifest.ts';
 import { SecretName } from '../../protocol/words.ts';
 import type { ConnectorType } from '../connector.ts';
@@ -35,8 +35,23 @@ export const Payout = Sum.extend({ destination: id('ba|card').optional() });
 const moves = {
   amount: { minor: '${args.amount}', currency: '${args.currency}' },
   produces: ['${result.id}'],
-  effect: { expect: equals('/amount', '${args.amount}'), forbid: equals('/status', 'failed') },
 } satisfies Partial<Manifest>;
+
+/** Stripe gives no limit for when it reconciles a request that it answered 500. */
+const LANDS_WITHIN = 7 * DAY;
+/** A bank debit can take weeks to fail, and a payout can fail after it has been paid. */
+const RECHECKS = [HOUR, DAY, 3 * DAY, 7 * DAY, 14 * DAY, 30 * DAY];
+
+/** `stalled` are the statuses in which the money is not on its way. */
+function effectOf(stalled: string[], rechecks: number[]): Manifest['effect'] {
+  return {
+    expect: equals('/amount', '${args.amount}'),
+    forbid: stalled.flatMap((status) => equals('/status', status)),
+    landsWithinSeconds: LANDS_WITHIN / SECOND,
+    recheckSeconds: rechecks.map((wait) => wait / SECOND),
+  };
+}
+const UNPAID = ['requires_payment_method', 'requires_confirmation', 'requires_action', 'canceled'];
 const payment = { paymentIntent: '${result.id}' };
 
 const MANIFESTS: Record<string, Manifest> = {
@@ -48,9 +63,14 @@ const MANIFESTS: Record<string, Manifest> = {
     party: '${args.customer}',
     resource: ['payment', '${action.id}'],
     observe: { tool: 'find_charge', args: { customer: '${args.customer}', ...TRACE_ARGS } },
+    effect: effectOf(UNPAID, RECHECKS),
+    // A hold is there to be captured or let go.
+    cases: [{ when: '${!args.?capture.orValue(true)}', effect: effectOf(UNPAID, []) }],
     undo: {
       tool: 'give_back',
       args: payment,
+      // A payment's status moves on by itself, and `give_back` acts on whichever it finds.
+      require: [],
       observe: { tool: 'money_of', args: payment },
       expect: equals('/money', 'returned'),
       pending: equals('/money', 'moving'),
@@ -62,6 +82,8 @@ const MANIFESTS: Record<string, Manifest> = {
     description: 'Refund part or all of a payment.',
     schema: schemaOf(Refund),
     party: '${args.?customer.orValue(args.paymentIntent)}',
+    // With too low a balance it can stay pending for 45 days, and then fail.
+    effect: effectOf(['requires_action', 'failed', 'canceled'], [...RECHECKS, 46 * DAY]),
     observe: { tool: 'find_refund', args: { paymentIntent: '${args.paymentIntent}', ...TRACE_ARGS } },
   },
   payout: {
@@ -70,6 +92,7 @@ const MANIFESTS: Record<string, Manifest> = {
     description: "Pay out from the balance to one of the business's own accounts.",
     schema: schemaOf(Payout),
     party: '${has(args.destination) ? [args.destination] : []}',
+    effect: effectOf(['failed', 'canceled'], RECHECKS),
     observe: { tool: 'find_payout', args: TRACE_ARGS },
   },
 };
@@ -80,5 +103,6 @@ export const stripe: ConnectorType<Settings> = {
   manifests: () => MANIFESTS,
   // Stripe may forget a key after 24 hours.
   deduplicatesMs: () => 23 * HOUR,
+  rehearses: true,
   open: async (settings, home) => (await import('./client.ts')).openStripe(settings, home),
 };
