@@ -5,7 +5,7 @@ import { Attempt, configOf } from '../../scenarios/conformance/attempt.ts';
 import { playScenario } from '../../scenarios/scenario.ts';
 import { type GithubServer, startGithub } from '../../scenarios/servers/github.ts';
 import { type MailServer, startMailpit } from '../../scenarios/servers/mailpit.ts';
-import { type PostgresServer, startPostgres } from '../../scenarios/servers/postgres.ts';
+import { CREATE_JOURNAL, type PostgresServer, startPostgres } from '../../scenarios/servers/postgres.ts';
 import { type SlackServer, startSlack } from '../../scenarios/servers/slack.ts';
 import { FakeStripe } from '../../scenarios/servers/stripe.ts';
 import { Stage } from '../../scenarios/stage.ts';
@@ -35,6 +35,28 @@ async function ran(fleet, tool, args) {
 }
 
 const until = (attempt, test) => waitFor(async () => test(await attempt.action()), { what: String(test) });
+
+/** Undoes a run, and gives what its dry run said of each action and how each ended, in the run's order. */
+async function foreseeAndUndo(fleet, runId) {
+  const { steps } = await fleet.post('undo', { runId, dryRun: true });
+  const { reversalId } = await fleet.post('undo', { runId });
+  await waitFor(async () =>
+    ['done', 'needs_attention'].includes((await fleet.get(`reversals/${reversalId}`)).status),
+  );
+  const { actions } = await fleet.run(runId);
+  return actions.map(({ id, state }) => `${steps.find(({ actionId }) => actionId === id).will} ${state}`);
+}
+
+async function ranAll(fleet, ...calls) {
+  const runId = crypto.randomUUID();
+  for (const [at, [tool, args]] of calls.entries()) {
+    const call = { runId, callId: `${at}`, tool, args, context: { task: JSON.stringify(calls) } };
+    await waitFor(async () => (await fleet.agent('tester').execute(call)).state === 'executed', {
+      what: tool,
+    });
+  }
+  return runId;
+}
 
 it('plays real-systems', async () => {
   expect(await playScenario('real-systems', stack)).toContain('Stripe has refunded the $250, once');
@@ -71,6 +93,46 @@ describe('GitHub', () => {
     expect((await repo.api('GET', `/git/commits/${await repo.head()}`)).parents).toMatchObject([
       { sha: head },
     ]);
+  });
+
+  it('foresees that commits to one file go back in turn, and that a renamed file does not', async () => {
+    const repo = await github.newRepo({ 'price.txt': '100' });
+    const fleet = await fleetOf(
+      { connectors: { github: { ...github.settings, repos: [repo.name] } } },
+      github.secrets,
+    );
+    const commit = (path, content) => [
+      'github.commit_files',
+      { repo: repo.name, branch: 'main', message: 'Change', files: [{ path, content }] },
+    ];
+    const runId = await ranAll(
+      fleet,
+      commit('new.txt', 'new'),
+      commit('price.txt', '110'),
+      commit('price.txt', '120'),
+    );
+    await repo.push({ 'new.txt': null, 'moved.txt': 'new' });
+    expect(await foreseeAndUndo(fleet, runId)).toEqual([
+      'conflict conflict',
+      'undo compensated',
+      'undo compensated',
+    ]);
+    expect(await repo.files()).toEqual({ 'price.txt': '100', 'moved.txt': 'new' });
+  });
+
+  it('does not call an issue closed that has been transferred out of sight', async () => {
+    const repo = await github.newRepo({ 'a.txt': 'a' });
+    const fleet = await fleetOf(
+      { connectors: { github: { ...github.settings, repos: [repo.name] } } },
+      github.secrets,
+    );
+    const runId = await ranAll(
+      fleet,
+      ['github.open_issue', { repo: repo.name, title: 'Unpaid' }],
+      ['github.comment', { repo: repo.name, number: 1, body: 'Paid' }],
+    );
+    await github.takeIssueAway(repo, 1, 'transferred out of sight');
+    expect(await foreseeAndUndo(fleet, runId)).toEqual(['conflict conflict', 'conflict conflict']);
   });
 
   it('stays pending on a protected branch until a person merges the revert', async () => {
@@ -142,6 +204,69 @@ describe('PostgreSQL', () => {
     expect(await pg.query('SELECT name FROM products')).toEqual([{ name: 'Steel kettle' }]);
   });
 
+  it.each([
+    ["the run's own", '', 'undo reversed'],
+    ["a person's", "INSERT INTO $lines VALUES ('theirs', 'order')", 'conflict conflict'],
+  ])('foresees the undo of an insert whose child rows are %s', async (_, later, end) => {
+    const [orders, lines] = ['orders', 'lines'].map((name) => `${name}_${crypto.randomUUID().slice(0, 8)}`);
+    await pg.query(`CREATE TABLE ${orders} (name text PRIMARY KEY, note text);
+      CREATE TABLE ${lines} (name text PRIMARY KEY, of text REFERENCES ${orders})`);
+    const fleet = await fleetOf(
+      { connectors: { db: { type: 'postgres', tables: [orders, lines] } } },
+      { POSTGRES_URL: pg.url },
+    );
+    const runId = await ranAll(
+      fleet,
+      [`db.${orders}.insert`, { fields: { name: 'order' } }],
+      [`db.${orders}.update`, { key: { name: 'order' }, fields: { note: 'Soon' } }],
+      [`db.${lines}.insert`, { fields: { name: 'ours', of: 'order' } }],
+    );
+    await pg.query(later.replace('$lines', lines));
+    expect(await foreseeAndUndo(fleet, runId)).toEqual([end, 'undo reversed', 'undo reversed']);
+  });
+
+  it('removes a row under row security, and does not call one removed that a policy now hides', async () => {
+    await pg.query(`CREATE TABLE notes (name text PRIMARY KEY, owner text); CREATE ROLE tenant LOGIN PASSWORD 'tenant';
+      ALTER TABLE notes ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON notes USING (owner = 'agent');
+      GRANT SELECT, INSERT, UPDATE, DELETE ON notes TO tenant; INSERT INTO notes VALUES ('old', 'agent')`);
+    const POSTGRES_URL = Object.assign(new URL(pg.url), { username: 'tenant', password: 'tenant' }).href;
+    const fleet = await fleetOf(
+      { connectors: { db: { type: 'postgres', tables: ['notes'] } } },
+      { POSTGRES_URL },
+    );
+    const insert = (name) => ['db.notes.insert', { fields: { name, owner: 'agent' } }];
+    const runId = await ranAll(fleet, insert('taken'), insert('left'), [
+      'db.notes.delete',
+      { key: { name: 'old' } },
+    ]);
+    await pg.query("UPDATE notes SET owner = 'person' WHERE name = 'taken'");
+    expect(await foreseeAndUndo(fleet, runId)).toEqual([
+      'conflict conflict',
+      'undo reversed',
+      'undo reversed',
+    ]);
+    expect(await pg.query('SELECT name FROM notes ORDER BY 1')).toEqual([{ name: 'old' }, { name: 'taken' }]);
+  });
+
+  it("erases a run's values from the journal, and says so if it may not", async () => {
+    await pg.query(`${CREATE_JOURNAL}; CREATE TABLE patients (name text PRIMARY KEY); CREATE ROLE clerk LOGIN PASSWORD 'clerk';
+      GRANT SELECT, INSERT ON patients, palinode_calls TO clerk`);
+    const POSTGRES_URL = Object.assign(new URL(pg.url), { username: 'clerk', password: 'clerk' }).href;
+    const db = { type: 'postgres', tables: ['patients'], journal: 'palinode_calls' };
+    const fleet = await fleetOf({ connectors: { db } }, { POSTGRES_URL });
+    const runId = await ranAll(fleet, ['db.patients.insert', { fields: { name: 'Erased' } }]);
+    await ranAll(fleet, ['db.patients.insert', { fields: { name: 'Kept' } }]);
+    await fleet.configure(configOf({ config: {} }));
+    await expect(fleet.post('erase', { runId })).rejects.toThrow(
+      /journal still holds values.*permission denied/,
+    );
+    await pg.query('GRANT DELETE ON palinode_calls TO clerk');
+    await fleet.post('erase', { runId });
+    expect(await pg.query('SELECT result FROM palinode_calls')).toEqual([
+      { result: expect.stringContaining('Kept') },
+    ]);
+  });
+
   it('undoes values that the database normalised, and a row whose key it chose', async () => {
     await pg.query(`CREATE TABLE prices (id bigserial PRIMARY KEY, price numeric(8, 2), at timestamptz, tags jsonb);
       INSERT INTO prices (price) VALUES (1)`);
@@ -177,6 +302,81 @@ it('takes a Firestore field away again where the agent had added it', async () =
   const attempt = await ran(fleet, 'docs.users.update', { key: 'alice', fields });
   expect(await attempt.undo()).toMatchObject({ state: 'reversed', check: 'verified' });
   expect((await document.get()).data()).toEqual({ name: 'Alice', plan: null });
+});
+
+it.each([
+  ["the run's own", 'undo reversed'],
+  ["a person's", 'conflict conflict'],
+])('foresees the undo of a Firestore document whose subcollection is %s', async (_, end) => {
+  const fleet = await fleetOf(
+    { connectors: { docs: { type: 'firestore', collections: ['users'] } } },
+    { FIRESTORE_ALLOW: 'users' },
+  );
+  const key = crypto.randomUUID();
+  const create = (path) => ['docs.users.create', { key: path, fields: { n: 1 } }];
+  const runId = await ranAll(fleet, create(key), create(`${key}/orders/1`));
+  const stays = end.includes('conflict');
+  if (stays) await stack.db.doc(`users/${key}/orders/2`).set({ n: 2 });
+  expect(await foreseeAndUndo(fleet, runId)).toEqual([end, 'undo reversed']);
+  expect((await stack.db.doc(`users/${key}`).get()).exists).toBe(stays);
+});
+
+it.each([{ data: { n: 0 } }, {}])(
+  'takes the Firestore document %j for a document, and not for a reply about one',
+  async (first) => {
+    const fleet = await fleetOf(
+      { connectors: { docs: { type: 'firestore', collections: ['jobs'] } } },
+      { FIRESTORE_ALLOW: 'jobs' },
+    );
+    const [updated, deleted] = [stack.db.collection('jobs').doc(), stack.db.collection('jobs').doc()];
+    await Promise.all([updated.set(first), deleted.set(first)]);
+    const runId = await ranAll(
+      fleet,
+      ['docs.jobs.update', { key: updated.id, fields: { n: 1, status: 'retrying' } }],
+      ['docs.jobs.delete', { key: deleted.id }],
+    );
+    expect(await foreseeAndUndo(fleet, runId)).toEqual(['undo reversed', 'undo reversed']);
+    expect([(await updated.get()).data(), (await deleted.get()).data()]).toEqual([first, first]);
+  },
+);
+
+describe('Slack', () => {
+  async function setUp() {
+    const wire = await wireTo(slack.settings.url, ({ line }) => line.includes('/chat.'));
+    const connectors = { slack: { type: 'slack', url: wire.reroute(slack.settings.url) } };
+    return { wire, channel: await slack.newChannel(), fleet: await fleetOf({ connectors }, slack.secrets) };
+  }
+
+  it('gives a rich message its blocks back, through two updates', async () => {
+    const { fleet, channel } = await setUp();
+    const item = {
+      type: 'rich_text_section',
+      elements: [{ type: 'text', text: 'Due', style: { bold: true } }],
+    };
+    const blocks = [
+      { type: 'rich_text', elements: [{ type: 'rich_text_list', style: 'bullet', elements: [item] }] },
+    ];
+    const { ts } = await slack.bot.chat.postMessage({ channel, text: 'Due', blocks });
+    const runId = await ranAll(
+      fleet,
+      ...['Late', 'Paid'].map((text) => ['slack.update', { channel, ts, text }]),
+    );
+    expect(await foreseeAndUndo(fleet, runId)).toEqual(['undo compensated', 'undo compensated']);
+    expect((await slack.person.conversations.history({ channel })).messages).toMatchObject([
+      { text: 'Due', blocks },
+    ]);
+  });
+
+  it('leaves a post whose reply was lost, once it has been edited', async () => {
+    const { fleet, wire, channel } = await setUp();
+    wire.next = 'reply lost';
+    const attempt = new Attempt(fleet, { tool: 'slack.post', args: { channel, text: 'Paid' } });
+    await attempt.execute('executed');
+    const [{ ts }] = (await slack.bot.conversations.history({ channel })).messages;
+    await slack.bot.chat.update({ channel, ts, text: 'Paid in part' });
+    expect(await foreseeAndUndo(fleet, attempt.runId)).toEqual(['conflict conflict']);
+    expect(await slack.texts(channel)).toEqual(['Paid in part']);
+  });
 });
 
 describe('Stripe', () => {
@@ -230,6 +430,60 @@ describe('Stripe', () => {
     await attempt.execute('executed');
     expect(await attempt.undo()).toMatchObject({ tier: 'T3', state: 'unrecoverable', exposure: 30 });
     expect(stripe.refunds).toMatchObject([{ amount: 30 }]);
+  });
+
+  /** The built-in effect of a tool, with less waiting. */
+  const hurried = (tool, changes) => ({
+    effect: { ...stripeType.manifests()[tool].effect, windowSeconds: 0, ...changes },
+  });
+
+  it.each(['requires_action', 'canceled'])('does not verify a charge that is left as %s', async (status) => {
+    const { stripe, fleet } = await setUp({ 'stripe.charge': hurried('charge') });
+    stripe.paymentStatus = status;
+    const attempt = await ran(fleet, 'stripe.charge', CHARGE);
+    expect(await attempt.action()).toMatchObject({ check: 'mismatch' });
+    expect(await attempt.undo()).toMatchObject({ state: 'compensated' });
+    expect(stripe.payments).toMatchObject([{ status: 'canceled' }]);
+  });
+
+  it('keeps a charge that was answered 500 unknown, and its key held, until Stripe completes it', async () => {
+    const unique = { key: ['${args.customer}'] };
+    const { stripe, fleet } = await setUp({
+      'stripe.charge': { ...hurried('charge'), unique, deadlineSeconds: 1 },
+    });
+    stripe.stallNext = true;
+    const attempt = new Attempt(fleet, { tool: 'stripe.charge', args: CHARGE });
+    await attempt.execute('unknown');
+    const looks = () => stripe.requests.filter(({ line }) => line.startsWith('GET')).length;
+    await until(attempt, ({ incidentId }) => incidentId);
+    const earlier = looks();
+    await waitFor(() => looks() > earlier);
+    expect(await attempt.action()).toMatchObject({ state: 'unknown' });
+    expect(await fleet.agent('tester').execute({ tool: 'stripe.charge', args: CHARGE })).toMatchObject({
+      state: 'denied',
+    });
+    stripe.reconcile();
+    await until(attempt, ({ state }) => state === 'executed');
+    expect(stripe.payments).toHaveLength(1);
+  });
+
+  it.each(['refund', 'payout'])("opens an incident when an agent's %s fails later", async (tool) => {
+    const { stripe, fleet } = await setUp({
+      [`stripe.${tool}`]: hurried(tool, { recheckSeconds: [1, 2, 4, 8, 16] }),
+    });
+    await ran(fleet, 'stripe.charge', CHARGE);
+    const of = tool === 'refund' && { paymentIntent: stripe.payments[0].id, customer: 'cus_1' };
+    const attempt = await ran(fleet, `stripe.${tool}`, { ...of, amount: 30, currency: 'USD' });
+    expect(await attempt.action()).toMatchObject({ check: 'verified' });
+    stripe[`${tool}s`][0].status = 'failed';
+    await until(attempt, ({ check, incidentId }) => check === 'mismatch' && incidentId);
+  });
+
+  it('foresees that a disputed charge cannot be refunded', async () => {
+    const { stripe, fleet } = await setUp();
+    const runId = await ranAll(fleet, ['stripe.charge', CHARGE], ['stripe.charge', { ...CHARGE, amount: 7 }]);
+    stripe.payments[0].disputed = true;
+    expect(await foreseeAndUndo(fleet, runId)).toEqual(['conflict conflict', 'undo compensated']);
   });
 
   it('counts a payout against the budget', async () => {
