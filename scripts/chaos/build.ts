@@ -27,8 +27,8 @@ export const SAFEGUARDS = {
   'look-first': [
     {
       file: 'regret/compensate.ts',
-      find: 'await look(this.#work.setup, planned, planned.scope)',
-      put: 'intent || this.#undoable.after === undefined ? await look(this.#work.setup, planned, planned.scope) : { observed: this.#undoable.after }',
+      find: 'look(setup, { observe }, planned.scope)',
+      put: 'sent || undoable.after === undefined ? look(setup, { observe }, planned.scope) : Promise.resolve({ observed: undoable.after })',
     },
   ],
   // The intent stays in memory, where a crash loses it.

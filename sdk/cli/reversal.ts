@@ -54,9 +54,9 @@ function stepCells({ tool, tier, amount, runId, actionId, note }: Step): (string
 function detailsOf({ calls, changes }: PlannedStep): string[] {
   return [
     ...calls.map(({ tool, args }) => `call ${tool} ${JSON.stringify(args)}`),
-    ...changes.map(({ field, now, restoreTo, conflict }) =>
+    ...changes.map(({ field, now, restoreTo, conflict, by }) =>
       conflict
-        ? `${field}: stays ${JSON.stringify(now)}, because someone has changed it since`
+        ? `${field}: stays ${JSON.stringify(now)}${by ? `, which action ${by} wrote` : ''}`
         : `${field}: ${JSON.stringify(now)} -> ${JSON.stringify(restoreTo)}`,
     ),
   ];
@@ -67,7 +67,11 @@ export async function followReversal(api: Api, id: string, seconds: number, comm
   const until = Date.now() + seconds * 1000;
   let reversal = await readReversal(api, id);
   let advised = false;
-  for (let wait = 50; isUnderWay(reversal) && Date.now() < until; wait = Math.min(2000, wait * 1.3)) {
+  for (
+    let wait = 50;
+    isUnderWay(reversal) && !waitsForPeople(reversal) && Date.now() < until;
+    wait = Math.min(2000, wait * 1.3)
+  ) {
     if (!advised && reversal.steps.some(({ note }) => note.includes('waiting for worker'))) {
       tell(START_A_WORKER);
       advised = true;
@@ -91,6 +95,14 @@ function isUnderWay({ status }: ReversalView): boolean {
   return status === 'queued' || status === 'running';
 }
 
+/** Regret has done what it can, and only an approval would let it go on. */
+function waitsForPeople({ worker, status, steps }: ReversalView): boolean {
+  const atWork = steps.some(
+    ({ state, approvalId }) => !approvalId && (state === 'reversing' || isInFlight(state)),
+  );
+  return status === 'running' && !worker && !atWork && steps.some(({ approvalId }) => approvalId);
+}
+
 function isSettled({ state }: Step): boolean {
   return !isWaiting(state) && !isInFlight(state) && state !== 'executed' && state !== 'reversing';
 }
@@ -104,7 +116,7 @@ function describeReversal({ id, status, note, steps, exposure }: ReversalView): 
     needs_attention: ['See `palinode incidents`, and settle each step with `palinode resolve`.'],
     done: [],
   };
-  const undone = steps.filter(({ state }) => isUndone(state)).length;
+  const undone = steps.filter(({ state }) => isUndone(state) && state !== 'unchanged').length;
   return [
     ...table(
       ['state', 'check', 'tool', 'tier', 'amount', 'run', 'action', 'note'],
@@ -115,6 +127,9 @@ function describeReversal({ id, status, note, steps, exposure }: ReversalView): 
     describeLoss(
       exposure,
       steps.filter(({ state }) => state === 'unrecoverable'),
+    ),
+    ...steps.flatMap(({ tool, approvalId }) =>
+      approvalId ? `The undo of ${tool} waits for a yes: palinode approve ${approvalId}` : [],
     ),
     ...advice[status],
   ];

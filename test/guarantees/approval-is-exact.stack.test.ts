@@ -73,6 +73,35 @@ it('goes stale when the policy changes, before or after the approver answers', a
   expect(await clerk.intercept(change)).toMatchObject({ verdict: 'deny', code: 'approval_stale' });
 });
 
+it('outlives a change that has no bearing on its call, and shows one that has at once', async () => {
+  const { fleet, clerk, approver, config, far } = await open();
+  const [payment, edit] = [await clerk.execute(wire), await clerk.execute({ ...change, runId: 'other' })];
+  const agents = { ...config.agents, other: { owner: 'legal', tools: ['*'] } };
+  const set_product = { ...config.tools.set_product, undo: { tool: 'reset', args: { id: '${args.id}' } } };
+  const unrelated = { name: 'no emails', when: 'action.tool == "email"', verdict: 'deny' };
+  const policy = { ...config.policy, rules: [...rules, unrelated] };
+  await fleet.configure({ ...config, agents, policy, tools: { ...config.tools, set_product } });
+  const stale = (await approver.get('approvals')).approvals.filter((one) => one.stale);
+  expect(stale.map(({ id }) => id)).toEqual([edit.actionId]);
+  expect((await approve(approver, payment.actionId)).status).toBe(200);
+  await fleet.waitForStates('r', ['executed']);
+  expect(far.calls('wire')).toHaveLength(1);
+});
+
+it.each([
+  ['policy.holdSeconds.T3', { policy: { approvalSeconds: 60, holdSeconds: { T2: 0, T3: 60 } } }],
+  ['policy.holdSeconds.T2', { policy: { approvalSeconds: 20 } }],
+  [
+    'policy.rules.0.holdSeconds',
+    { policy: { rules: [{ name: 'a day', verdict: 'hold', holdSeconds: 86_400 }] } },
+  ],
+  ['tools.wire.holdSeconds', { tools: { wire: { tier: 'T3', holdSeconds: 86_400 } } }],
+])('refuses a hold that no approval could outlast: %s', async (path, changes) => {
+  const { fleet, config } = await openShop(stack);
+  const { status, body } = await fleet.api('PUT', 'config', { ...config, ...changes });
+  expect([status, body.error.message]).toEqual([400, expect.stringContaining(path)]);
+});
+
 it('goes stale when the resource changes', async () => {
   const { clerk, approver, products, far } = await open();
   const { actionId } = await clerk.execute(change);

@@ -170,6 +170,22 @@ describe('a compensation', () => {
     expect(far.calls('unbook')).toHaveLength(2);
   });
 
+  it('is not sent again to a receiver that has only since been called idempotent', async () => {
+    const { fleet, act, far, config } = await openShop(stack, {
+      tools: { book: { amount: { minor: 500, currency: 'USD' } } },
+    });
+    await act('book', { what: 'room' });
+    far.fail('unbook', { after: 'drop' });
+    const { id, finishedAt } = await undo(fleet);
+    await fleet.configure({
+      ...config,
+      connectors: { shop: { ...config.connectors.shop, idempotent: true } },
+    });
+    await fleet.post(`reversals/${id}/resume`);
+    await waitFor(async () => (await fleet.get(`reversals/${id}`)).finishedAt > finishedAt);
+    expect(far.calls('unbook')).toHaveLength(1);
+  });
+
   it('is sent again under the same key to a receiver that deduplicates', async () => {
     const { fleet, act, far } = await openShop(stack, { idempotent: true });
     await act('book', { what: 'room' });

@@ -60,6 +60,8 @@ export const RUN_STATUSES: Record<Run['status'], Look> = {
   frozen: ['Frozen', 'warn', Snowflake],
   reversing: STATES.reversing,
   reversed: STATES.reversed,
+  partly_reversed: ['Partly reversed', 'warn', OctagonAlert],
+  closed: ['Closed', 'plain', Tick],
   needs_attention: ['Needs attention', 'bad', TriangleAlert],
 };
 

@@ -35,6 +35,14 @@ export function ApprovalScreen({ id }: { id: string }) {
             ) : (
               <Outcome approval={approval} />
             )}
+            {approval.stale && (
+              <Callout tone="bad" title="It can no longer be approved">
+                The configuration has changed in a way that bears on this call.{' '}
+                {approval.of === 'undo'
+                  ? 'Approving asks for it afresh.'
+                  : 'Its agent must make the call again.'}
+              </Callout>
+            )}
             <Question approval={approval} />
             {approval.status === 'pending' && <Decision approval={approval} />}
           </>
@@ -56,7 +64,7 @@ function Outcome({ approval }: { approval: ApprovalView }) {
 }
 
 function Question({ approval }: { approval: ApprovalView }) {
-  const { of, tool, tier, amount, parties, askedBy, args, before, undo, exposure } = approval;
+  const { of, tool, tier, amount, parties, askedBy, requestedBy, args, before, undo, exposure } = approval;
   return (
     <Card title="What is asked">
       <Facts
@@ -66,7 +74,7 @@ function Question({ approval }: { approval: ApprovalView }) {
           Amount: amount && <strong>{formatMoney(amount)}</strong>,
           Party: parties.join(', '),
           Exposure: exposureOr('', exposure),
-          'Asked by': askedBy.join(', for '),
+          'Asked by': requestedBy ? who(requestedBy) : askedBy.join(', for '),
           Run: <RunLink runId={approval.runId} actionId={approval.actionId} />,
           'Repair case': approval.runId.startsWith(CASE_PREFIX) && (
             <Link href={pathTo('cases', approval.runId)}>The failure and the debate</Link>
@@ -91,7 +99,7 @@ function Question({ approval }: { approval: ApprovalView }) {
   );
 }
 
-function Decision({ approval: { id, needsTicket } }: { approval: ApprovalView }) {
+function Decision({ approval: { id, needsTicket, stale, of } }: { approval: ApprovalView }) {
   const decide = useChange('decideApproval');
   if (!useMay('decideApproval')) return <p className="muted">An approver or an operator can decide this.</p>;
   const send = submitting((form) => {
@@ -119,7 +127,13 @@ function Decision({ approval: { id, needsTicket } }: { approval: ApprovalView })
           >
             Deny
           </button>
-          <button type="submit" name="decision" value="approve" className="button primary" disabled={isBusy}>
+          <button
+            type="submit"
+            name="decision"
+            value="approve"
+            className="button primary"
+            disabled={isBusy || (stale && of === 'action')}
+          >
             Approve
           </button>
         </div>

@@ -79,8 +79,19 @@ function Controls({ run: { id, status, frozen, frozenParties } }: { run: Run }) 
           <NoteField label="Reason (optional)" />
         </Confirm>
       )}
-      {status !== 'reversed' && status !== 'reversing' && (
-        <UndoLink primary={status !== 'needs_attention'} scope={{ runId: id }}>
+      {status === 'frozen' && (
+        <Confirm
+          route="closeRun"
+          request={(form) => ({ id, input: { reason: textOf(form, 'note') } })}
+          verb="Close as a true alarm"
+          title="Is there nothing left to undo?"
+          consequence="The run stays frozen and leaves the queue, and Sentinel does not learn that such work is normal. It is refused while anything can still be undone."
+        >
+          <NoteField label="Reason (optional)" />
+        </Confirm>
+      )}
+      {!['reversed', 'reversing', 'closed'].includes(status) && (
+        <UndoLink primary={status === 'active' || status === 'frozen'} scope={{ runId: id }}>
           Undo this run
         </UndoLink>
       )}

@@ -73,7 +73,7 @@ export function Summary({ run, actions }: { run: Run; actions: Action[] }) {
 }
 
 function headline(
-  { status, actionCount, exposure, frozenParties }: Run,
+  { status, actionCount, exposure, frozen, frozenParties }: Run,
   actions: Action[],
   stayed?: Action[],
 ): string {
@@ -91,6 +91,12 @@ function headline(
       return stayed.length > 0 || Object.keys(exposure).length > 0
         ? 'This run was taken back, except for what cannot be.'
         : 'This run was taken back.';
+    case 'partly_reversed':
+      return frozen === null
+        ? 'Something in this run could not be taken back. Agents may go on with it.'
+        : 'This run was taken back, except for what cannot be.';
+    case 'closed':
+      return 'Its alarm was true, and left nothing to undo. The run stays frozen.';
     case 'needs_attention':
       return 'This run could not be taken back in full, and needs a person.';
   }

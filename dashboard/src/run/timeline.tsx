@@ -14,6 +14,7 @@ const PHRASES: Partial<Record<EntryKind, string>> = {
   signal: 'Signal noticed',
   alarm: 'Alarm raised',
   frozen: 'Run frozen',
+  alarm_closed: 'Alarm closed as true',
   undo_wanted: 'Marked for undo',
   undo_intent: 'Undo sent',
   undo_outcome: 'Undo ended',

@@ -15,7 +15,7 @@ const FATES: Record<PlannedStep['will'], Look> = {
   conflict: ['Conflict', 'bad', GitCompareArrows],
   undo: ['Will be undone', 'back', Undo2],
   cancel: ['Will be cancelled', 'back', Ban],
-  wait: ['Waits for its outcome', 'warn', Hourglass],
+  wait: ['Has to wait', 'warn', Hourglass],
   nothing: ['Nothing to do', 'plain', Minus],
 };
 const PAGE = 50;

@@ -16,7 +16,7 @@ import { moveReservation } from './spending.ts';
 export interface ActionEntry extends Pick<NewEntry, 'kind' | 'by' | 'data'> {
   set?: Partial<Omit<Action, 'dueAt'>>;
   /** A payload, and the field of the action that should point to it. */
-  keep?: { content: unknown; as?: 'contract' | 'outcome' | 'observation' | 'undoOutcome' };
+  keep?: { content: unknown; as?: 'contract' | 'outcome' | 'observation' | 'undoAsked' | 'undoOutcome' };
 }
 
 /** Firestore counts index entries towards a commit's 10 MiB, and each party of an action makes two. */

@@ -155,6 +155,8 @@ export const Action = z.object({
   contract: PayloadRef,
   outcome: PayloadRef.optional(),
   observation: PayloadRef.optional(),
+  /** The call of its undo that an approver is asked about. */
+  undoAsked: PayloadRef.optional(),
   undoOutcome: PayloadRef.optional(),
 });
 export type Action = z.infer<typeof Action>;

@@ -110,6 +110,8 @@ export const Step = z.object({
   check: Check,
   note: z.string(),
   amount: Money.optional(),
+  /** The approval that it waits for. */
+  approvalId: z.string().optional(),
 });
 export type Step = z.infer<typeof Step>;
 

@@ -11,7 +11,8 @@ import type { Draft } from '../ledger/draft.ts';
 import { closeIncidentOf } from '../ledger/incidents.ts';
 import { REGRET, type Ruling } from '../policy/rules.ts';
 import type { Action, UndoProgress } from '../protocol/action.ts';
-import { own } from '../protocol/json.ts';
+import { type JsonObject, jsonBytes, own } from '../protocol/json.ts';
+import { LIMITS } from '../protocol/limits.ts';
 import type { Reversal } from '../protocol/reversal.ts';
 import { stayedDone } from '../protocol/states.ts';
 import { personIn } from '../protocol/words.ts';
@@ -122,7 +123,7 @@ export function askToUndo(
   draft: Draft,
   action: Action,
   question: Question,
-  undo: UndoProgress,
+  { undo, call }: { undo: UndoProgress; call: { tool: string; args: JsonObject } },
   { by, resumedBy = [] }: Reversal,
 ): Action {
   const askers = [by, ...resumedBy, ...(undo.retriedBy ? [undo.retriedBy] : [])];
@@ -135,6 +136,7 @@ export function askToUndo(
   const waiting = record(draft, action, {
     kind: 'approval_requested',
     by: REGRET,
+    keep: jsonBytes(call) < LIMITS.storedBytes ? { content: call, as: 'undoAsked' } : undefined,
     set: {
       ...awaiting(action, question, draft.now),
       state: stayedDone(action.state) ? 'reversing' : undefined,

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Outcome } from '../connectors/connector.ts';
 import { intend, type Route, routeOf } from '../executor/intent.ts';
-import { keepReported } from '../executor/keep.ts';
+import { keepReported, scrub } from '../executor/keep.ts';
 import { type Look, look } from '../executor/observe.ts';
 import { windowOf } from '../executor/outcome.ts';
 import { send } from '../executor/send.ts';
@@ -125,7 +125,7 @@ export class Compensation {
         case 'landed':
           return move;
         case 'send':
-          if (!(await this.#authorised(move.unguarded || Boolean(planned.call.confirm)))) return undefined;
+          if (!(await this.#authorised(planned, move))) return undefined;
           if (!(await this.#send(planned, route, move, ++sends))) return undefined;
           break;
         case 'forget':
@@ -150,17 +150,22 @@ export class Compensation {
     }
   }
 
-  async #authorised(unguarded: boolean): Promise<boolean> {
+  async #authorised({ call }: PlannedCall, { unguarded, args }: Sendable): Promise<boolean> {
     const action = this.#action;
     const { setup, reversal } = this.#work;
-    const authority = await authorityFor(setup, { ...this.#undoable, action }, unguarded && !reversal.drill);
+    const authority = await authorityFor(
+      setup,
+      { ...this.#undoable, action },
+      Boolean(unguarded || call.confirm) && !reversal.drill,
+    );
     if (authority.kind === 'refused') {
       const begun = this.#undo.intent !== null || this.#undo.call > 0;
       await this.#end(begun ? 'undo_failed' : authority.state, authority.note, 'unchecked');
     }
     if (authority.kind === 'ask') {
+      const asked = { tool: call.tool, args: scrub(args, this.#undoable.contract, undefined) };
       this.#action = await writeStep(this.#work, action, (draft) =>
-        askToUndo(draft, action, authority.question, this.#undo, reversal),
+        askToUndo(draft, action, authority.question, { undo: this.#undo, call: asked }, reversal),
       );
     }
     return authority.kind === 'granted';

@@ -118,6 +118,7 @@ export function stepOf({
   amount,
   reason,
   wantedBy,
+  approval,
 }: Action): Step {
   const waiting = isInFlight(state) && wantedBy ? 'Waiting to learn whether it ran.' : '';
   const note = undo?.note ?? (state === 'cancelled' ? reason : waiting);
@@ -132,5 +133,6 @@ export function stepOf({
     check: undo?.check ?? 'unchecked',
     note,
     amount,
+    approvalId: wantedBy && approval?.status === 'pending' ? approval.id : undefined,
   };
 }

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { ApprovalView } from '../../../functions/src/protocol/views.ts';
 import { connect } from '../connection.ts';
+import { CliError } from '../exit.ts';
 import { collect, limitOption, pageFor, yesOption } from '../options.ts';
 import { confirm, note, report, table, time } from '../terminal.ts';
 
@@ -10,6 +11,9 @@ interface Options {
   note?: string;
   limit: number;
 }
+
+const STALE =
+  'The configuration has changed in a way that bears on this call, so it can no longer be approved.';
 
 export function register(program: Command): void {
   program
@@ -37,7 +41,7 @@ async function list({ limit }: Options, command: Command): Promise<void> {
     titleOf(one),
     one.amount && formatMoney(one.amount),
     time(one.expiresAt),
-    one.reason,
+    one.stale ? STALE : one.reason,
   ]);
   report(command, { approvals }, () =>
     rows.length > 0
@@ -54,12 +58,18 @@ async function decide(id: string, options: Options, command: Command): Promise<v
     ...table(null, [
       ['Tool', `${titleOf(approval)}, by ${approval.agent} in run ${approval.runId}`],
       ['Why', approval.reason],
+      ...(approval.requestedBy ? [['Asked by', approval.requestedBy]] : []),
+      ...(approval.stale ? [['Stale', STALE]] : []),
       ['Arguments', JSON.stringify(approval.args) ?? 'erased'],
-      ...(approval.before === undefined ? [] : [['Now', JSON.stringify(approval.before)]]),
+      ...(approval.before === undefined
+        ? []
+        : [[approval.of === 'undo' ? 'Before' : 'Now', JSON.stringify(approval.before)]]),
       ['Undo', approval.undo.map(({ tool, args }) => `${tool} ${JSON.stringify(args)}`).join(', ') || 'none'],
       ['Exposure', formatExposure(approval.exposure)],
     ]),
   );
+  if (approval.stale && approval.of === 'action' && !options.deny)
+    throw new CliError('refused', `${STALE} Deny it, or change the configuration back.`);
   await confirm(command, options.deny ? 'Deny it?' : 'Approve it?');
   const decided = await api.call('decideApproval', {
     id,

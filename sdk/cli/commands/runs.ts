@@ -10,7 +10,10 @@ export function register(program: Command): void {
     .description('list runs, newest first')
     .option('--agent <name>', 'in which this agent acted')
     .option('--party <party>', 'that dealt with this counterparty')
-    .option('--status <status>', 'active, frozen, reversing, reversed or needs_attention')
+    .option(
+      '--status <status>',
+      'active, frozen, reversing, reversed, partly_reversed, closed or needs_attention',
+    )
     .addOption(timeOption('--since', 'from'))
     .addOption(timeOption('--until', 'up to'))
     .addOption(limitOption())
@@ -23,6 +26,15 @@ export function register(program: Command): void {
     .action(async (id: string, input: { reason?: string }, command: Command) => {
       const run = await (await connect(command)).call('releaseRun', { id, input });
       report(command, run, () => [`Released ${run.id}. It is now ${run.status}.`]);
+    });
+  program
+    .command('close')
+    .description('close a true alarm that has left nothing to undo; the run stays frozen')
+    .argument('<run>')
+    .option('--reason <text>', 'kept in the ledger')
+    .action(async (id: string, input: { reason?: string }, command: Command) => {
+      const run = await (await connect(command)).call('closeRun', { id, input });
+      report(command, run, () => [`Closed the alarm of ${run.id}. It is now ${run.status}.`]);
     });
 }
 

@@ -94,7 +94,13 @@ async function viewApproval(setup: FleetSetup, approval: Approval): Promise<Appr
   const exposure = action.amount && !action.undoable ? { [action.amount.currency]: action.amount.minor } : {};
   const view = { ...(await withAsker(fleet, approval, action)), stale, args, before, parties, exposure };
   try {
-    return { ...view, undo: manifest ? plannedUndo(manifest, scopeOf(action, contract, result)) : [] };
+    const calls = manifest ? plannedUndo(manifest, scopeOf(action, contract, result)) : [];
+    // Regret has looked, and knows which fields are still to go back.
+    const isLatest = approval.of === 'undo' && action.approval?.id === approval.id && calls.length === 1;
+    const [asked] = await readPayloads<[ApprovalView['undo'][number]]>(fleet, [
+      isLatest ? action.undoAsked : undefined,
+    ]);
+    return { ...view, undo: asked ? [asked] : calls };
   } catch (error) {
     if (error instanceof ExpressionError) return { ...view, undo: [] };
     throw error;

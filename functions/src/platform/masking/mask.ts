@@ -10,7 +10,7 @@ import { type Span, shapesIn } from './shapes.ts';
 /** In Palinode's own records, these fields hold what agents and tools said. */
 // biome-ignore format: a list of words
 const DATA = new Set([
-  'args', 'before', 'after', 'result', 'error', 'observed', 'found', 'value', 'expected', 'now', 'restoreTo', 'task',
+  'args', 'before', 'after', 'result', 'error', 'observed', 'left', 'found', 'value', 'expected', 'now', 'restoreTo', 'task',
   'resource', 'fields',
 ]);
 
