@@ -202,6 +202,40 @@ describe.each(Object.entries(DRIVERS))('%s', (name, drive) => {
     expect([(await contextOf(fleet, 'r')).reads, (await runsOf(fleet)).length]).toEqual([[], 1]);
   });
 
+  it.each([
+    ['rude', 'failed', 'failed'],
+    ['new', 'executed', 'reversed'],
+  ])(
+    'settles the bare error of a %s post as %s by reading, and asks nobody',
+    async (text, settled, undone) => {
+      const post = {
+        tier: 'T0',
+        connector: 'desk',
+        observe: { tool: 'lookup', args: { text: 'board' } },
+        undo: { tool: 'post', args: { text: '${before.text}' } },
+        effect: { windowSeconds: 0 },
+      };
+      const { play, tools, fleet, palinode } = await setUp(
+        {},
+        { connectors: { desk: { type: 'worker', agents: ['clerk'] } }, tools: { ...OFFICE.tools, post } },
+      );
+      let board = 'old';
+      tools.lookup = () => ({ text: board });
+      tools.post = ({ text }) => {
+        if (text === 'rude') throw new Error('Mind your language.');
+        board = text;
+        if (text === 'new') throw new Error('terminated');
+      };
+      const worker = WORKERS[name](tools, { palinode });
+      onTestFinished(() => worker.stop());
+      await play([[call('a', 'post', text)]]);
+      await fleet.waitForStates('r', [settled]);
+      await fleet.post('undo', { runId: 'r' });
+      await fleet.waitForStates('r', [undone]);
+      expect([board, (await fleet.get('incidents')).incidents]).toEqual(['old', []]);
+    },
+  );
+
   it("has Palinode run the tools named in execute, in place of the agent's code", async () => {
     const crm = await startReceiver({ post: () => ({ id: 'p1' }) });
     const { play, effects } = await setUp(
