@@ -210,6 +210,19 @@ describe('a table that others inherit from', () => {
   });
 });
 
+it('undoes by names after a migration, where the result has no layout, as in the first release', async () => {
+  await pg.query(`CREATE TABLE stock (id int PRIMARY KEY, count int, unused text); INSERT INTO stock VALUES (2, 5);
+    ALTER TABLE stock DROP unused, ALTER count TYPE bigint, ADD place text DEFAULT 'shelf'`);
+  const { must } = await open({ type: 'postgres', tables: ['stock'] }, { POSTGRES_URL: pg.url });
+  const record = { id: 1, count: 7, unused: null };
+  await must('stock.reinsert', { key, record });
+  expect(await must('stock.get', { key }, { about: { before: record, result: { deleted: true } } })).toEqual(
+    record,
+  );
+  await must('stock.remove', { key: { id: 2 } }, { expected: { id: 2, count: 5, unused: null } });
+  expect(await pg.query('SELECT * FROM stock')).toEqual([{ id: 1, count: '7', place: 'shelf' }]);
+});
+
 describe('under row security', () => {
   let tenant: Direct;
   beforeAll(async () => {

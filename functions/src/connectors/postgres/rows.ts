@@ -163,7 +163,7 @@ export class Row {
   /** One row's snapshot cannot bring back what a foreign key does to others. */
   async #refuseCascade(updated?: string[]): Promise<void> {
     const { text, values } = this.#where(this.#key);
-    for (const { child, only, joined } of await cascadesOf(this.#sql, this.#table, updated)) {
+    for (const { child, only, joined } of await cascadesOf(this.#sql, this.#table.current, updated)) {
       const [hidden] = await this.#sql('SELECT row_security_active($1::regclass) AS active', [child]);
       if (hidden?.active)
         conflict(`This may cascade to rows of ${child} that row security hides, so it is refused.`);

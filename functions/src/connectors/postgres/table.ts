@@ -148,22 +148,33 @@ export interface Cascade {
   only: string;
   /** A condition over `child` and `parent`. */
   joined: string;
+  onDelete: boolean;
+  /** The columns whose update it follows. */
+  onUpdate: string[];
 }
+
+const CASCADES = `
+  SELECT k.conrelid::regclass::text AS child, ${onlyOf('r')} AS only,
+         string_agg(format('child.%I = parent.%I', theirs.attname, ours.attname), ' AND ') AS joined,
+         k.confdeltype IN ('c', 'n', 'd') AS "onDelete",
+         CASE WHEN k.confupdtype IN ('c', 'n', 'd') THEN array_agg(ours.attname::text) ELSE '{}' END AS "onUpdate"
+  FROM pg_constraint k CROSS JOIN unnest(k.conkey, k.confkey) AS pair (their_number, our_number)
+  JOIN pg_class r ON r.oid = k.conrelid
+  JOIN pg_attribute theirs ON theirs.attrelid = k.conrelid AND theirs.attnum = pair.their_number
+  JOIN pg_attribute ours ON ours.attrelid = k.confrelid AND ours.attnum = pair.our_number
+  WHERE k.contype = 'f' AND (k.confrelid = $1::regclass OR k.confrelid IN (SELECT relid FROM pg_partition_tree($1::regclass)))
+  GROUP BY k.oid, k.conrelid, k.confdeltype, k.confupdtype, r.oid, r.relkind`;
+
+/** A rehearsal describes a table once, for all its calls. */
+const cascades = new WeakMap<Table, Cascade[]>();
 
 /** Those that act on a delete or, where columns are given, on an update of one of them. */
 export async function cascadesOf(sql: Sql, table: Table, updated?: string[]): Promise<Cascade[]> {
-  const rows = await sql(
-    `SELECT c.conrelid::regclass::text AS child, ${onlyOf('r')} AS only,
-            string_agg(format('child.%I = parent.%I', theirs.attname, ours.attname), ' AND ') AS joined
-     FROM pg_constraint c CROSS JOIN unnest(c.conkey, c.confkey) AS pair (their_number, our_number)
-     JOIN pg_class r ON r.oid = c.conrelid
-     JOIN pg_attribute theirs ON theirs.attrelid = c.conrelid AND theirs.attnum = pair.their_number
-     JOIN pg_attribute ours ON ours.attrelid = c.confrelid AND ours.attnum = pair.our_number
-     WHERE c.contype = 'f' AND (c.confrelid = $1::regclass OR c.confrelid IN (SELECT relid FROM pg_partition_tree($1::regclass)))
-       AND CASE WHEN $2::text[] IS NULL THEN c.confdeltype ELSE c.confupdtype END IN ('c', 'n', 'd')
-     GROUP BY c.oid, c.conrelid, r.oid, r.relkind
-     HAVING $2::text[] IS NULL OR array_agg(ours.attname::text) && $2::text[]`,
-    [table.quoted, updated ?? null],
+  if (!cascades.has(table)) {
+    const [found] = await sql(`SELECT json_agg(one) AS all FROM (${CASCADES}) AS one`, [table.quoted]);
+    cascades.set(table, JSON.parse(String(found?.all)) ?? []);
+  }
+  return (cascades.get(table) ?? []).filter(({ onDelete, onUpdate }) =>
+    updated ? updated.some((name) => onUpdate.includes(name)) : onDelete,
   );
-  return rows as unknown as Cascade[];
 }
