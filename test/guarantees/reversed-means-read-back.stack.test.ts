@@ -79,7 +79,9 @@ it('does not say reversed while a resource that the call created is still there'
   const { fleet, act, products } = await openShop(stack);
   await act('set_product', price(5, 'new'));
   expect((await undo(fleet)).steps).toMatchObject([
-    { state: 'compensated', note: expect.stringContaining('still there') },
+    { state: 'compensated', check: 'unchecked', note: expect.stringContaining('still there') },
   ]);
+  expect((await fleet.run('r')).status).toBe('partly_reversed');
+  expect((await fleet.get('notices?kind=disclosure')).notices).toHaveLength(1);
   expect(products.new).toEqual({ price: null });
 });

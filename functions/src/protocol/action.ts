@@ -44,6 +44,8 @@ export const UndoProgress = z.object({
   /** Since when its current call has been waited for. */
   since: Time,
   finishedAt: Time.nullable(),
+  /** It has ended, and some of what the action did is still there. */
+  partial: z.boolean().optional(),
   /** It has not begun, because a step that must come first needs a person. */
   blocked: z.boolean().optional(),
   /** The person who last had it tried again. */

@@ -32,9 +32,9 @@ export function isLeftToPerson({ state, incidentId, dueAt }: Action): boolean {
 function shareOf(action: Action): keyof Tally | undefined {
   const { tier, state, code, wantedBy, undo } = action;
   if (tier === 'read') return undefined;
+  if (state === 'unrecoverable' || (state === 'compensated' && undo?.partial)) return 'stayed';
   if (isUndone(state) || code === REVERSED_BEFORE_SENT) return 'takenBack';
   if (hadNoEffect(state)) return undefined;
-  if (state === 'unrecoverable') return 'stayed';
   if (state === 'conflict' || state === 'undo_failed') return 'stuck';
   if (!wantedBy) return 'standing';
   if (isLeftToPerson(action) || undo?.blocked) return 'stuck';

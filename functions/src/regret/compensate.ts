@@ -78,6 +78,7 @@ export class Compensation {
       check: this.#undo.check,
       inexact,
     });
+    if (inexact && this.#undo.check !== 'verified') this.#undo = { ...this.#undo, partial: true };
     await this.#end(state, note, this.#undo.check);
     return this.#action;
   }

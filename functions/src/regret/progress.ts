@@ -79,7 +79,7 @@ export function endUndo(draft: Draft, from: Action, ending: UndoEnding): Action 
     },
   });
   closeIncidentOf(draft, action, ['conflict', 'undo_failed', 'left_behind'], by);
-  if (isUndone(state)) return action;
+  if (isUndone(state) && !undo.partial) return action;
 
   if (!stayedDone(from.state)) disclose(draft, action, parties);
   if (state !== 'conflict' && state !== 'undo_failed') return action;
@@ -94,7 +94,7 @@ function disclose(
 ): void {
   const more = parties.length > 10 ? ` and ${parties.length - 10} others` : '';
   const who = parties.length > 0 ? `, affecting ${parties.slice(0, 10).join(', ')}${more},` : '';
-  const text = `${tool}${amount ? ` of ${formatMoney(amount)}` : ''} by ${agent}${who} stays done. ${undo?.note}`;
+  const text = `${tool}${amount ? ` of ${formatMoney(amount)}` : ''} by ${agent}${who} stays done${undo?.partial ? ' in part' : ''}. ${undo?.note}`;
   notify(draft, {
     kind: 'disclosure',
     text,
