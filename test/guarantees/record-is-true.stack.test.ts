@@ -28,6 +28,17 @@ describe('a tool that has thrown', () => {
     expect((await fleet.get('incidents')).incidents).toEqual([]);
   });
 
+  it('stays failed when its agent corrects the call', async () => {
+    const { fleet, clerk, act } = await openShop(stack, {
+      tools: { set_product: { effect: { windowSeconds: 2 } } },
+    });
+    const { capability, actionId } = await clerk.intercept(call);
+    await clerk.receipt({ capability, ...thrown });
+    await act('set_product', price(120));
+    await waitFor(async () => (await fleet.get(`actions/${actionId}`)).dueAt === null);
+    expect((await fleet.run('r')).actions).toMatchObject([{ state: 'failed' }, { state: 'executed' }]);
+  });
+
   it('is no longer called failed once its request has landed late', async () => {
     const { fleet, clerk, products } = await openShop(stack, {
       tools: { set_product: { effect: { windowSeconds: 2 } } },

@@ -77,6 +77,8 @@ export interface ConnectorType<S> {
   journals?(settings: S): boolean;
   /** Palinode cannot reach these tools in time, so the agent's process reports their state. */
   agentObserves?: boolean;
+  /** A read answers with the resource itself, so one that looks like an error is none. */
+  readsExactly?: boolean;
   /**
    * It answers a read of the tool `rehearse`, whose `calls` are a plan's undo calls in order, with a `Rehearsal`.
    * That changes nothing.

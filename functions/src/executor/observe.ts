@@ -42,7 +42,8 @@ export async function look(
     });
     if (outcome.kind === 'retry') return { error: outcome.error, retryAfterMs: outcome.afterMs };
     if (outcome.kind !== 'succeeded') return { error: outcome.error, refused: outcome.kind !== 'unknown' };
-    return { ...lookIn(outcome.result, observe), unsure: outcome.unsure };
+    const exact = setup.connectors.get(observe.connector ?? connector ?? '')?.type.readsExactly;
+    return { ...lookIn(outcome.result, observe, exact), unsure: outcome.unsure };
   } catch (error) {
     if (error instanceof ExpressionError) return { error: `${error.message}.`, refused: true };
     throw error;
@@ -54,9 +55,10 @@ export function reportedLook({ observe }: Pick<Manifest, 'observe'>, reply: Json
   return reply === undefined ? {} : lookIn(reply, observe);
 }
 
-function lookIn(reply: Json, observe: Observe | undefined): Look {
+function lookIn(reply: Json, observe: Observe | undefined, exact = observe?.at === ''): Look {
   if (deeperThan(reply)) return { error: 'What was read is nested too deeply.' };
-  if (isErrorReply(reply)) return { error: `The read answered with an error: ${JSON.stringify(reply)}` };
+  if (!exact && isErrorReply(reply))
+    return { error: `The read answered with an error: ${JSON.stringify(reply)}` };
   if (!observe?.at) return { observed: reply };
   const { at } = observe;
   const observed = isAbsent(reply)

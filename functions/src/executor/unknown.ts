@@ -16,7 +16,7 @@ import { hasMoved, intend, MOST_SENDS, mayResend, type Route, routeOf } from './
 import { look, traceIn } from './observe.ts';
 import { recordOutcome, windowOf } from './outcome.ts';
 import { perform } from './perform.ts';
-import { canBeRead, effectShown } from './weigh.ts';
+import { canBeRead, effectShown, holdsWhatWasAsked } from './weigh.ts';
 
 const by = 'executor';
 
@@ -103,6 +103,9 @@ async function seek(
   if (trace !== undefined) return { ...about, found: 'trace', trace };
   if (hasMoved(intentOf(action), route)) return undefined;
   if (seen.observed === undefined) return { ...about, found: 'unread' };
+  // Undos may have written the resource since, so only the very values of a failed call bring it back.
+  if (!about.traces && action.state === 'failed' && !holdsWhatWasAsked({ action, contract }, seen.observed))
+    return undefined;
   const shown = about.traces ? false : effectShown({ action, contract }, seen);
   return shown === undefined ? undefined : { ...about, found: shown ? 'matches' : 'nothing' };
 }
@@ -122,7 +125,15 @@ function isStillWanted(draft: Draft, action: Action): boolean {
 
 /** For a call that was taken to have failed. */
 function secondLook(draft: Draft, action: Action, contract: Contract, sought: Sought | undefined): Action {
-  if (sought?.found !== 'matches' || !action.confirmed || !action.putOff?.until)
+  const lastWriter = (): string | undefined =>
+    draft.get(ref(draft.fleet, 'resources', action.resourceKey ?? ''))?.lastWriter?.actionId;
+  // An agent mostly corrects a call that has failed, and the change is then the next call's.
+  if (
+    sought?.found !== 'matches' ||
+    !action.confirmed ||
+    !action.putOff?.until ||
+    (action.resourceKey && lastWriter() !== action.id)
+  )
     return putOff(
       draft,
       action,

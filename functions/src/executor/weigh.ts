@@ -3,14 +3,16 @@ import { putOff } from '../ledger/actions.ts';
 import type { Draft } from '../ledger/draft.ts';
 import { conclude } from '../policy/predicates.ts';
 import type { Action, Contract } from '../protocol/action.ts';
+import { isObject, type Json, sameJson } from '../protocol/json.ts';
 import { MINUTE } from '../protocol/limits.ts';
 import { leavesTrace } from '../registry/check-manifest.ts';
 import { findingsOf, type Loaded } from './check.ts';
 import { scopeOf } from './contract.ts';
-import { compareWithPreState, reachesBeyondRead } from './footprint.ts';
+import { askedBy, byName, compareWithPreState, reachesBeyondRead } from './footprint.ts';
 import type { Secrets } from './keep.ts';
 import { type Look, traceIn } from './observe.ts';
 import { type Ending, recordOutcome, windowOf } from './outcome.ts';
+import { opened } from './reply.ts';
 
 export function canBeRead({ manifest, before }: Contract): boolean {
   return manifest !== undefined && (leavesTrace(manifest) || before !== undefined);
@@ -24,6 +26,15 @@ export function effectShown(loaded: Loaded, seen: Look): boolean | undefined {
   const { changed, moved, unmoved } = compareWithPreState(manifest, scopeOf(action, contract), seen.observed);
   if (moved || (changed && conclude(findingsOf(loaded, seen)) === 'verified')) return true;
   return (unmoved || !changed) && !reachesBeyondRead(action, contract) ? false : undefined;
+}
+
+/** As far as the call and the resource share names. */
+export function holdsWhatWasAsked({ action, contract }: Loaded, observed: Json): boolean {
+  const shown = byName(opened(observed));
+  const asked = askedBy(contract.manifest ?? { tier: action.tier }, scopeOf(action, contract));
+  return [...asked].every(
+    ([name, value]) => isObject(value) || !shown.has(name) || sameJson(value, shown.get(name)),
+  );
 }
 
 /** For a call that its tool or its agent says has failed, or may have. A failed action is never undone. */

@@ -64,5 +64,6 @@ export const firestore: ConnectorType<Settings> = {
   deduplicatesMs: ({ journal }) => (journal ? JOURNAL_MS : 0),
   journals: ({ journal }) => journal !== undefined,
   rehearses: true,
+  readsExactly: true,
   open: async (settings, home) => (await import('./client.ts')).openFirestore(settings, home),
 };

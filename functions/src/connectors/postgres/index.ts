@@ -43,6 +43,7 @@ export const postgres: ConnectorType<Settings> = {
   deduplicatesMs: ({ journal }) => (journal ? JOURNAL_MS : 0),
   journals: ({ journal }) => journal !== undefined,
   rehearses: true,
+  readsExactly: true,
   open: async (settings, home) => (await import('./client.ts')).openPostgres(settings, home),
 };
 
