@@ -17,7 +17,7 @@ async function openShop() {
       if (prices.kettle === 0) throw new Refusal(400);
       return { saved: true };
     },
-    mail: () => ({}),
+    mail: (args) => args,
   });
   const fleet = await stack.fleet({
     policy: {
@@ -97,6 +97,16 @@ it('follows a proposal that needs approval to its verified end, from another ins
   await fleet.at(second).post(`approvals/${task.metadata?.approvalId}`, { decision: 'approve' });
   await waitFor(async () => (await elsewhere.get(task.id)).status?.state === TaskState.TASK_STATE_COMPLETED);
   expect([(await elsewhere.get(task.id)).metadata?.check, prices.kettle]).toEqual(['verified', 540]);
+});
+
+it("keeps Palinode's key out of the ledger, and masks a result in all but the reply to its call", async () => {
+  const { fleet, receiver, client } = await openShop();
+  const args = { key: fleet.operatorKey, password: 'hunter2' };
+  const text = JSON.stringify({ tool: 'mail', args }).replace('pal_', '\\u0070al_');
+  const task = await client.send({}, { parts: [{ text }], contextId: args.key });
+  expect(receiver.calls('mail')[0]?.args).toEqual(args);
+  expect(task.artifacts[0]?.parts[0]?.content?.value).toEqual({ result: args });
+  expect(JSON.stringify(await client.get(task.id))).not.toMatch(new RegExp(`hunter2|${args.key}`));
 });
 
 it('rejects and records a blocked proposal', async () => {

@@ -173,6 +173,20 @@ describe('other secrets', () => {
       expect(JSON.stringify(docs.map((one) => one.data()))).not.toMatch(secrets);
     }
   });
+
+  it('masks a password that a planned undo sends under another name', async () => {
+    const undo = {
+      tool: 'write',
+      args: { fields: { password: '${before.password}' }, confirm: '${before.password}' },
+    };
+    const { fleet, coder } = await openBox(
+      { password: OLD },
+      { tools: { write: { ...putBack, undo } }, policy: {} },
+    );
+    await coder.execute({ runId: 'r', tool: 'write', args: { fields: { password: NEW } } });
+    const { steps } = await fleet.post('undo', { runId: 'r', dryRun: true });
+    expect(steps[0].calls[0].args).toEqual({ fields: { password: '[redacted]' }, confirm: '[redacted]' });
+  });
 });
 
 describe('an export that withholds secrets', () => {

@@ -11,7 +11,7 @@ import { type Span, shapesIn } from './shapes.ts';
 // biome-ignore format: a list of words
 const DATA = new Set([
   'args', 'before', 'after', 'result', 'error', 'observed', 'left', 'found', 'value', 'expected', 'now', 'restoreTo', 'task',
-  'resource', 'fields',
+  'left', 'resource', 'fields',
 ]);
 
 /** And these hold what has to stay exact: ids to ask by, signed statements, and schemas. */
