@@ -130,6 +130,8 @@ export function caseOf(seed: number, number: number): Case {
     stamp: chance.among([undefined, undefined, undefined, 'seenAt', 'updatedAt']),
     deaf: chance.of(0.02),
   };
+  // Prose that never reads the same twice cannot be compared by anything.
+  if (far.shape === 'prose') far.stamp = undefined;
   const upserts = lifecycle && observe && chance.of(0.4);
   const outline = {
     number,

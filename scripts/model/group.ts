@@ -12,9 +12,11 @@ import { type Action, neverRan, type Said } from './oracle.ts';
 import type { Player } from './player.ts';
 
 /** How long nothing may happen before unfinished work counts as stuck. */
-const PATIENCE_MS = 45_000;
+const PATIENCE_MS = 15_000;
 /** What falls due later than this is not waited for. */
 const SOON_MS = 30_000;
+
+type Hearing = (action: Action) => Said;
 
 export async function playGroup(stack: Stack, script: Phase[], players: Player[]): Promise<void> {
   const far = await Receiver.start(Object.fromEntries(players.flatMap((player) => player.farTools())));
@@ -102,6 +104,7 @@ class Operator {
     for (const { step, player, action } of steps) {
       player.tell(`Undo ${action.name}. The dry run says ${step.will}${step.note ? `: ${step.note}` : ''}`);
       player.oracle.judgeBlame(action, step.note);
+      action.wanted = true;
     }
     const players = new Set(steps.map(({ player }) => player));
     for (const player of players) for (const action of player.oracle.actions) action.sent = [];
@@ -130,34 +133,36 @@ class Operator {
       if (isBusy && (await this.#answerApprovals())) [pause, quietSince] = [50, Date.now()];
       if (!isBusy || isStuck) {
         const recorded = await this.#actions();
-        const unfinished = recorded.filter((one) => this.#isUnfinished(one));
+        const said = new Map(recorded.map((one) => [one.id, saidOf(one)]));
+        const hear: Hearing = (action) => said.get(action.id) ?? action.said;
+        const unfinished = recorded.filter((one) => this.#isUnfinished(one, hear));
         const isStill = arrivals === this.#far.arrivals.length;
-        if (isStuck || (isStill && unfinished.length === 0))
-          return this.#report(recorded, unfinished, isBusy);
+        if (isStuck || (isStill && unfinished.length === 0)) {
+          this.#report(hear, unfinished, isBusy);
+          return recorded;
+        }
         await this.#answerApprovals();
       }
       await sleep(pause);
     }
   }
 
-  #isUnfinished(recorded: Recorded): boolean {
+  #isUnfinished(recorded: Recorded, hear: Hearing): boolean {
     const { player, action } = this.#find(recorded.id);
     if (player.oracle.faults.length > 0) return false;
     const isDue = (recorded.dueAt ?? Number.POSITIVE_INFINITY) < Date.now() + SOON_MS;
     const isMoving = ['held', 'running', 'reversing'].includes(recorded.state);
-    return isDue || isMoving || player.oracle.isOwed(action, saidOf(recorded));
+    return isDue || isMoving || player.oracle.isOwed(action, hear);
   }
 
-  #report(recorded: Recorded[], unfinished: Recorded[], isBusy: boolean): Recorded[] {
-    const said = new Map(recorded.map((one) => [one.id, saidOf(one)]));
-    for (const { oracle } of this.#players) oracle.hear((action) => said.get(action.id) ?? action.said);
-    for (const { id, state } of unfinished) {
+  #report(hear: Hearing, unfinished: Recorded[], isBusy: boolean): void {
+    for (const { oracle } of this.#players) oracle.hear(hear);
+    for (const { id, state, dueAt } of unfinished) {
       const { player, action } = this.#find(id);
-      player.oracle.fault('ends', `${action.name} is still ${state}.`);
+      player.oracle.fault('ends', `${action.name} is still ${state}${dueAt ? ', and due' : ''}.`);
     }
     if (isBusy && !this.#players.some(({ oracle }) => oracle.faults.length > 0))
       this.#players[0]?.oracle.fault('ends', 'A reversal of its group has not ended.');
-    return recorded;
   }
 
   async #answerApprovals(): Promise<boolean> {

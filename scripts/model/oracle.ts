@@ -35,6 +35,8 @@ export interface Action {
   found: Stored;
   changed: Part[];
   said: Said;
+  /** Its undo has been asked for. */
+  wanted?: boolean;
   /** An approver chose to overwrite. */
   approved?: boolean;
   /** The undo's calls that have reached the far end since the last dry run, and what they changed. */
@@ -136,7 +138,7 @@ export class Oracle {
         ({ by }) => !claimed.some((action) => action === by),
       );
     for (const action of claimed) {
-      const wrong = action.changed.filter((part) => partOf(this.#row, part) !== this.#top(part).value);
+      const wrong = action.changed.filter((part) => !this.#goBackTo(part, partOf(this.#row, part), action));
       if (wrong.length > 0)
         this.fault('verified', `${action.name} is called undone, but ${wrong} is not back.`);
     }
@@ -157,7 +159,12 @@ export class Oracle {
   /** Reads show all that the actions wrote. */
   get isReadable(): boolean {
     const { observe, far } = this.#case;
-    const hides = far.shape === 'partial' && this.actions.some(({ call }) => HIDDEN in call.values);
+    // A field that no read has held cannot be told from one that reads leave out.
+    const hides = this.actions.some(
+      ({ call, found }) =>
+        (far.shape === 'partial' && HIDDEN in call.values) ||
+        (call.dryRun && 'note' in call.values && !found?.note),
+    );
     return observe && far.shape !== 'prose' && !hides && !this.disturbed;
   }
 
@@ -180,11 +187,14 @@ export class Oracle {
     return inTurn && this.#case.decision === 'approve' && this.#case.byAction !== 'earliest first';
   }
 
-  /** An action that was asked for, that nothing covers up any more, and that is not undone yet. */
-  isOwed(action: Action, said: Said): boolean {
-    const onTop = action.changed.every((part) => this.#top(part).by === action);
-    const isLast = PARTS.every((part) => this.#top(part).phase <= action.phase);
-    return said.state === 'conflict' && this.mustReturn && onTop && isLast;
+  /** A conflict that must end by itself, as every later action has been undone. */
+  isOwed(action: Action, saidOf: (action: Action) => Said): boolean {
+    const later = this.actions.filter(
+      (one) => one !== action && one.phase >= action.phase && one.changed.length > 0,
+    );
+    return (
+      saidOf(action).state === 'conflict' && this.mustReturn && later.every((one) => isUndone(saidOf(one)))
+    );
   }
 
   /** Once every run has been undone. */
@@ -228,7 +238,7 @@ export class Oracle {
     const missed = FIELDS.filter(
       (one) => promised.includes(one) && !sent.some(({ changed }) => changed.includes(one)),
     );
-    return missed.length > 0 ? `it promised ${missed}, which no call changed` : undefined;
+    return sent.length > 0 && missed.length > 0 ? `it promised ${missed}, which no call changed` : undefined;
   }
 
   #write(by: Write['by'], row: Stored): Part[] {
@@ -255,9 +265,19 @@ export class Oracle {
       };
     if (!isTwin(top)) return { rule: 'spared', what: `wrote over the ${part} of ${whose}` };
     this.#standing[part] = this.#standing[part].filter(({ by }) => by !== action);
-    if (this.#top(part).value !== value && isTwin(this.#top(part))) this.#standing[part].pop();
-    if (this.#top(part).value === value) return undefined;
+    if (this.#goBackTo(part, value, action)) return undefined;
     return { rule: 'earlierValue', what: `set ${part} to ${value}, and not to ${this.#top(part).value}` };
+  }
+
+  /** An undo may go straight past the values of actions that are wanted back too. Returns whether `value` lies there. */
+  #goBackTo(part: Part, value: unknown, { phase }: Action): boolean {
+    const writes = this.#standing[part];
+    const floor = writes.findLastIndex(
+      ({ by }) => typeof by === 'string' || !(by.wanted || by.phase === phase),
+    );
+    const at = writes.findLastIndex((write) => write.value === value);
+    if (at >= floor) writes.length = at + 1;
+    return at >= floor;
   }
 
   #isClaimed(action: Action): boolean {
