@@ -151,7 +151,9 @@ class Operator {
     const { player, action } = this.#find(recorded.id);
     if (player.oracle.faults.length > 0) return false;
     const isDue = (recorded.dueAt ?? Number.POSITIVE_INFINITY) < Date.now() + SOON_MS;
-    const isMoving = ['held', 'running', 'reversing'].includes(recorded.state);
+    const isMoving =
+      ['held', 'running', 'reversing'].includes(recorded.state) ||
+      (action.wanted && recorded.state === 'executed');
     return isDue || isMoving || player.oracle.isOwed(action, hear);
   }
 

@@ -44,9 +44,13 @@ await runCommand(async ({ own }) => {
     const stack = await own<ServedStack>(
       new served.ServedStack().start({
         firestoreHost,
-        triggers: ['regret'],
+        triggers: ['regret', 'sentinel'],
         onLog: logs ? console.error : undefined,
       }),
+    );
+    // An entry's trigger matters here only where it sets a timer. Scoring the rest would take most of the time.
+    stack.deliveries.interfere(
+      (one) => one.function === 'sentinel' && !/"dueAt":\d/.test(one.body.toString()) && 'drop',
     );
     await pLimit(GROUPS_AT_ONCE).map(some, async ([group, members]) => {
       const players = members.map((number) => new Player(caseOf(seed, number)));

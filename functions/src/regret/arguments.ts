@@ -3,7 +3,7 @@ import { byName, isBookkeeping, type Path, valueAt } from '../executor/footprint
 import { isIdKey } from '../executor/ids.ts';
 import { fillObject, pathsUsed } from '../policy/template.ts';
 import { isObject, type Json, type JsonObject, own, sameJson } from '../protocol/json.ts';
-import type { PlannedCall } from './calls.ts';
+import { concerns, type PlannedCall } from './calls.ts';
 import type { Undoable } from './evidence.ts';
 import type { Field } from './fields.ts';
 
@@ -13,10 +13,11 @@ import type { Field } from './fields.ts';
  * the tool may need it, or would empty it, and it carries the value that it holds now.
  */
 export function argumentsFor(
-  { call, scope, draws, sameTool }: PlannedCall,
+  planned: PlannedCall,
   { contract }: Undoable,
   { target, now, fields }: { target?: Json; now?: Json; fields: readonly Field[] },
 ): JsonObject {
+  const { call, scope, draws, sameTool } = planned;
   const args = fillObject(call.args, draws.length > 0 ? { ...scope, before: target } : scope);
   if (!sameTool || draws.length === 0 || fields.some(({ path }) => path.length === 0)) return args;
   const changed = new Set(fields.flatMap(({ path }) => path));
@@ -26,17 +27,23 @@ export function argumentsFor(
     !isIdKey(name) &&
     !isBookkeeping([name]) &&
     sameJson(value, current.get(name) ?? null);
-  const pruned = (sent: JsonObject, given: JsonObject): JsonObject =>
-    Object.fromEntries(
-      Object.entries(sent).flatMap(([name, value]) => {
-        const earlier = own(given, name);
-        if (earlier === undefined) return isSpare(name, value) ? [] : [[name, value]];
-        // An object that is itself a field is written whole.
-        return [
-          [name, isObject(value) && isObject(earlier) && !changed.has(name) ? pruned(value, earlier) : value],
-        ];
-      }),
-    );
+  const added = fields
+    .filter(({ path, state, restoreTo }) => state === 'ours' && restoreTo === null && concerns(planned, path))
+    .map(({ path }) => path.at(-1) ?? '');
+  const pruned = (sent: JsonObject, given: JsonObject): JsonObject => {
+    const kept = Object.entries(sent).flatMap(([name, value]) => {
+      const earlier = own(given, name);
+      if (earlier === undefined) return isSpare(name, value) ? [] : [[name, value]];
+      // An object that is itself a field is written whole.
+      return [
+        [name, isObject(value) && isObject(earlier) && !changed.has(name) ? pruned(value, earlier) : value],
+      ];
+    });
+    // A tool that leaves alone what it is not given must be told to empty a field that the action added.
+    const emptied =
+      kept.length < Object.keys(sent).length ? added.filter((name) => Object.hasOwn(given, name)) : [];
+    return Object.fromEntries([...emptied.map((name) => [name, null]), ...kept]);
+  };
   return pruned(args, contract.args);
 }
 

@@ -213,6 +213,8 @@ function landed(judged: Judged): Verdict | undefined {
     return settled || byExpect ? ending(judged, 'verified') : undefined;
   }
   const wasSeen = contract.before === undefined ? orNull(after ?? checked) !== null : after !== undefined;
+  // What a later action has left may look like this undo, but undoing that action would bring this one back.
+  if (!sent && mine.some(({ by }) => by) && isGuarded(planned, undoable)) return undefined;
   if (shows) return ending(judged, sent || wasSeen ? 'verified' : 'unchecked');
   if ((planned.call.expect?.length && !expectsNothing) || !isBack || !(planned.first || planned.last))
     return undefined;
@@ -312,7 +314,10 @@ function refusal(judged: Judged): Verdict | undefined {
   if (seen.resource === undefined) return undefined;
   const { left, is } = statesOf(planned, undoable, seen.resource);
   const since = left === undefined ? [] : changesBetween(left, is, undoable.manifest.observe);
-  return overwritesLaterWork(planned, is, since) ? conflict(NOTES.edited) : undefined;
+  const others = since.filter(
+    (path) => !mine.some((field) => field.state === 'ours' && sameJson([...field.path], [...path])),
+  );
+  return overwritesLaterWork(planned, is, others) ? conflict(NOTES.edited) : undefined;
 }
 
 function conflict(note: string): Verdict & Conflict {
@@ -345,11 +350,18 @@ function send(judged: Judged): Verdict {
     (!leavesTrace(manifest) && (undoable.after !== undefined || mine.some(({ asked }) => asked)));
   const watched =
     Boolean(call.require?.length) || (compared && (seen.resource !== undefined || !planned.first));
+  // No read shows these fields, so none can guard them.
+  const hidden =
+    !writesPreState(planned) &&
+    sendsEarlierValues(planned, undoable) &&
+    hasUnseenArguments({ ...undoable, after: undoable.after ?? seen.resource });
   return {
     kind: 'send',
     ...sending,
-    blind: expectsNothing && expect === 'verified' && !showsInFields(planned, undoable),
-    unguarded: !watched && writesBack(planned, undoable),
+    blind:
+      (hidden && mine.length === 0 && (expectsNothing || expect === 'unchecked')) ||
+      (expectsNothing && expect === 'verified' && !showsInFields(planned, undoable)),
+    unguarded: hidden || (!watched && writesBack(planned, undoable)),
     thenConflict: (written && conflictIn(mine)) || uncovered(judged),
     fields: going,
   };

@@ -82,7 +82,6 @@ export function writesPreState({ written, draws }: PlannedCall): boolean {
 
 /** It sends earlier values from anywhere: the pre-state, the result, the arguments or the manifest. */
 export function sendsEarlierValues(planned: PlannedCall, { action }: Undoable): boolean {
-  const named = pathsUsed(planned.call.args).flatMap(([, ...path]) => path.flatMap(wordsOf));
   // A message is retracted by another, and money returned by the tool that sent it.
   const repeats =
     planned.sameTool &&
@@ -90,7 +89,12 @@ export function sendsEarlierValues(planned: PlannedCall, { action }: Undoable): 
     action.tier !== 'T2' &&
     !action.amount &&
     !removesByArgument(planned);
-  return writesPreState(planned) || repeats || named.some((word) => EARLIER.has(word));
+  return writesPreState(planned) || repeats || namesEarlierValues(planned);
+}
+
+/** As in `${result.previous}`. */
+export function namesEarlierValues({ call }: PlannedCall): boolean {
+  return pathsUsed(call.args).some(([, ...path]) => path.flatMap(wordsOf).some((word) => EARLIER.has(word)));
 }
 
 /** Whether later work would be lost to it, which a refund or a cancellation leaves in place. */

@@ -18,7 +18,7 @@ import { pathsUsed } from '../policy/template.ts';
 import { isObject, type Json, sameJson } from '../protocol/json.ts';
 import { drawnBy, type PlannedCall, sendsEarlierValues, writesPreState } from './calls.ts';
 import type { Undoable } from './evidence.ts';
-import { type Writer, writerOf, writesAt } from './writers.ts';
+import { laterWriterOf, type Writer, writerOf, writesAt } from './writers.ts';
 
 export interface Field {
   path: Path;
@@ -172,7 +172,9 @@ function judge(known: Known, path: Path): Field | undefined {
   if (skips && was === null && path.length > 0 && isNoPreState(states, undoable.asked))
     return stays(known, path, NOTES.noPreState);
 
-  const earlier = earlierValues(was, self, writes, same);
+  // What was deleted comes back as it was, since the undos that wait for it need a resource to work on.
+  const passable = path.length === 0 && states.left === null ? ['gone'] : ['gone', 'going'];
+  const earlier = earlierValues(was, self, writes, same, passable);
   const restoreTo = (skips ? earlier.at(-1) : was) ?? null;
   const field = (state: Field['state']): Field => ({
     path,
@@ -185,7 +187,7 @@ function judge(known: Known, path: Path): Field | undefined {
     ({ writer, values }) => writer.standing !== 'gone' && values.some((value) => same(value, now)),
   );
   const later = holders.findLast(({ writer }) => writer.order > self.order);
-  const overtaken = ({ writer }: (typeof writes)[number]): Field => ({
+  const overtaken = ({ writer }: { writer: Writer }): Field => ({
     ...stays(
       known,
       path,
@@ -206,6 +208,8 @@ function judge(known: Known, path: Path): Field | undefined {
   if (!isGone && earlier.some((value) => same(value, now))) return field('back');
   const rival = holders.findLast(({ overlaps }) => overlaps(self));
   if (rival) return skips && rival.writer.standing !== 'stands' ? field('ours') : overtaken(rival);
+  const explains = laterWriterOf([self, ...others], path, states, manifest.observe);
+  if (explains) return overtaken({ writer: explains });
   if (isGone) return stays(known, path, NOTES.gone);
   if (states.left === undefined) return unreadField(known, path, field);
 
@@ -259,6 +263,7 @@ function earlierValues(
   self: Writer,
   writes: ReturnType<typeof writesAt>,
   same: (a: Json, b: Json) => boolean,
+  passable: readonly string[],
 ): Json[] {
   const values = [was];
   let reader = self;
@@ -266,7 +271,7 @@ function earlierValues(
     const hadGone = writer.standing === 'gone' && writer.goneAt < reader.from;
     if (writer.order >= self.order || hadGone || !left.some((value) => same(value, values.at(-1) ?? null)))
       continue;
-    if (made || (writer.standing !== 'gone' && writer.standing !== 'going')) break;
+    if (made || !passable.includes(writer.standing)) break;
     values.push(from);
     reader = writer;
   }

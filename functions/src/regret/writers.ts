@@ -1,6 +1,7 @@
-import { type Asked, askedAt, type Path, valueAt } from '../executor/footprint.ts';
+import { type Asked, askedAt, changesBetween, type Path, valueAt } from '../executor/footprint.ts';
 import type { Action } from '../protocol/action.ts';
-import type { Json } from '../protocol/json.ts';
+import { type Json, sameJson } from '../protocol/json.ts';
+import type { Observe } from '../protocol/manifest.ts';
 import type { Undoable } from './evidence.ts';
 
 /** An action, as one of several that wrote a resource. */
@@ -100,4 +101,32 @@ export function writesAt(
       ? { writer, from, values, made: path.length > 0 && find(writer.before) === null, overlaps }
       : [];
   });
+}
+
+/**
+ * The last action after the first of `writers` that accounts for a value which no read after a call holds whole:
+ * its own read failed, or the resource is a blend of the fields that several left.
+ */
+export function laterWriterOf(
+  writers: readonly [Writer, ...Writer[]],
+  path: Path,
+  { left, is, find }: { left?: Json; is: Json; find(reply: Json): Json },
+  observe: Observe | undefined,
+): Writer | undefined {
+  const isLater = ({ order, standing }: Writer): boolean => order > writers[0].order && standing !== 'gone';
+  const writerAt = (part: Path): Writer | undefined =>
+    writesAt(writers, part, find, sameJson).findLast(
+      ({ writer, values }) => isLater(writer) && values.some((value) => sameJson(value, valueAt(is, part))),
+    )?.writer ??
+    writers.findLast(
+      (one) =>
+        isLater(one) &&
+        one.after === undefined &&
+        (part.length === 0 || is === null || askedAt(one.asked, part) !== undefined),
+    );
+  const parts = path.length > 0 || left === undefined ? [path] : changesBetween(left, is, observe);
+  const found = parts.map(writerAt);
+  return found.includes(undefined)
+    ? undefined
+    : found.toSorted((a, b) => (a?.order ?? 0) - (b?.order ?? 0)).at(-1);
 }
