@@ -43,7 +43,8 @@ export function differences(
     for (const name of new Set([...Object.keys(x), ...Object.keys(y)]))
       if (!ignore.includes(name)) visit(own(x, name) ?? null, own(y, name) ?? null, [...path, name]);
   };
-  visit(orNull(a), orNull(b), []);
+  const resourceIn = absenceAmong(a, b);
+  visit(resourceIn(a ?? null), resourceIn(b ?? null), []);
   return paths;
 }
 
@@ -54,6 +55,11 @@ function hasFields(value: Json): value is JsonObject {
 
 export function orNull(reply: Json = null): Json {
   return isAbsent(reply) ? null : reply;
+}
+
+/** Turns a read of nothing into null. Where one of these reads is a bare null, an envelope round null is a resource. */
+export function absenceAmong(...reads: (Json | undefined)[]): (reply: Json) => Json {
+  return reads.includes(null) ? (reply) => reply : orNull;
 }
 
 /** The differences that are somebody's work. Bookkeeping is, only where the call set it. */
@@ -157,7 +163,9 @@ export function compareWithPreState(
   const written = writtenBy(manifest, scope);
   const asked = askedBy(manifest, scope);
   const way = written && wayToFields(Object.keys(written), before, now);
-  const [was = null, is] = [before, now].map((reply) => (way ? follow(reply, way) : orNull(opened(reply))));
+  const [was = null, is] = [before, now].map((reply) =>
+    way ? follow(reply, way) : absenceAmong(scope.before, now)(opened(reply)),
+  );
   const changes = changesBetween(was, is, manifest.observe, asked);
   const moved = changes.some((path) => path.length === 0 || path.some((name) => asked.has(name)));
   const shown = byName(was);

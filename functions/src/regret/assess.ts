@@ -281,12 +281,13 @@ function holds({ planned: { call, scope }, undoable, seen }: Judged, list: 'requ
 
 /** A manifest's own `require` stands in for the guard, except where later work would be lost. An empty one always does. */
 export function isGuarded(planned: PlannedCall, undoable: Undoable): boolean {
-  return (
-    writesPreState(planned) ||
-    (planned.first &&
-      (planned.call.require === undefined ||
-        (planned.call.require.length > 0 && losesLaterWork(planned, undoable))))
-  );
+  const { first, call } = planned;
+  if (writesPreState(planned)) return true;
+  if (!first) return false;
+  if (call.require) return call.require.length > 0 && losesLaterWork(planned, undoable);
+  // A trace goes through stages by itself, and an undo that is read back another way does not act on it.
+  const standsApart = leavesTrace(undoable.manifest) && call.observe && call.expect?.length;
+  return !standsApart || (call.expected === undefined && losesLaterWork(planned, undoable));
 }
 
 function refusal(judged: Judged): Verdict | undefined {

@@ -1,6 +1,7 @@
 // For each field that an action changed: whose value is there now, and what it goes back to.
 import {
   type Asked,
+  absenceAmong,
   askedAt,
   byName,
   changesBetween,
@@ -18,7 +19,8 @@ import { pathsUsed } from '../policy/template.ts';
 import { isObject, type Json, sameJson } from '../protocol/json.ts';
 import { drawnBy, type PlannedCall, sendsEarlierValues, writesPreState } from './calls.ts';
 import type { Undoable } from './evidence.ts';
-import { laterWriterOf, type Writer, writerOf, writesAt } from './writers.ts';
+import { isRenderingOf } from './rendering.ts';
+import { laterWriterOf, overlap, type Writer, writerOf, writesAt } from './writers.ts';
 
 export interface Field {
   path: Path;
@@ -40,6 +42,7 @@ export const NOTES = {
   unread: "What the action left was never read, so a later edit cannot be told from the agent's own.",
   landedLate:
     'It was seen to change nothing, and now holds what the call asked for. Whose work that is cannot be told.',
+  unasked: 'Just after the call it held a value that the call did not ask for. Whose that is cannot be told.',
   unseen: 'It wrote fields that observe does not show, so their earlier values are not known.',
   noPreState:
     'What was read before the call does not look like the resource, so its earlier values are not known.',
@@ -65,7 +68,8 @@ export function statesOf(
   const { before = null } = contract;
   const now = redact(reply, manifest.redact);
   const way = written ? wayToFields(Object.keys(written), before, after ?? now) : [];
-  const find = (read: Json): Json => (written ? follow(read, way) : orNull(raw ? read : opened(read)));
+  const find = (read: Json): Json =>
+    written ? follow(read, way) : absenceAmong(contract.before, after, now)(raw ? read : opened(read));
   // A product that did not show just after the call was not seen to be left at all.
   const unseen = after === undefined || (contract.before === undefined && orNull(after) === null);
   return { was: find(before), left: unseen ? undefined : find(after), is: find(now), way, find };
@@ -203,7 +207,8 @@ function judge(known: Known, path: Path): Field | undefined {
     const replaced = writes.some(
       ({ writer, from }) => writer.order > self.order && writer.standing === 'stands' && same(from, now),
     );
-    return replaced ? stays(known, path, NOTES.edited) : field('ours');
+    if (replaced) return stays(known, path, NOTES.edited);
+    return isUnaskedFor(known, path) ? stays(known, path, NOTES.unasked) : field('ours');
   }
   if (!isGone && earlier.some((value) => same(value, now))) return field('back');
   const rival = holders.findLast(({ overlaps }) => overlaps(self));
@@ -227,6 +232,19 @@ function judge(known: Known, path: Path): Field | undefined {
   return byItems
     ? field(byItems)
     : stays(known, path, now === null && path.length === 0 ? NOTES.gone : NOTES.edited);
+}
+
+/** A person may have written a restored field between the call and the read after it. */
+function isUnaskedFor({ planned, undoable, others, states }: Known, path: Path): boolean {
+  const now = valueAt(states.is, path);
+  const asked = askedAt(undoable.asked, path);
+  if (!planned.written || asked === undefined || undoable.action.check === 'mismatch') return false;
+  const self = writerOf(undoable);
+  const beside = others.filter((other) => overlap(self, other)).map((other) => askedAt(other.asked, path));
+  const reported = askedAt(byName(opened(undoable.result ?? null)), path);
+  const isAskedFor = (value?: Json): boolean =>
+    value !== undefined && (sameJson(now, value) || isRenderingOf(now, value));
+  return ![asked, ...beside].some(isAskedFor) && (reported === undefined || !sameJson(now, reported));
 }
 
 /** With no read just after the call, only what it asked for is taken to be its own. */
