@@ -37,6 +37,8 @@ export interface Seen {
   /** By the call's, where it has one. */
   own?: Json;
   dependants?: Json[];
+  /** The resource just before the call was sent, which shows the fields that the undo has since emptied. */
+  earlier?: Json;
   /** The reads may be of another place than the action's, so they prove nothing. */
   unsure?: boolean;
 }
@@ -111,7 +113,8 @@ function judge(situation: Situation): Judged {
   const { planned, undoable, others, seen } = situation;
   const { call, first } = planned;
   const { contract, after } = undoable;
-  const fields = seen.resource === undefined ? [] : fieldsOf(planned, undoable, others, seen.resource);
+  const fields =
+    seen.resource === undefined ? [] : fieldsOf(planned, undoable, others, seen.resource, seen.earlier);
   // Earlier calls have left the resource as a whole in a state that nobody has seen.
   const mine = fields.filter(
     ({ path }) => concerns(planned, path) && (first || path.length > 0 || !writesPreState(planned)),

@@ -81,11 +81,12 @@ export function fieldsOf(
   undoable: Undoable,
   others: readonly Writer[],
   reply: Json,
+  earlier: Json = reply,
 ): Field[] {
   const states = statesOf(planned, undoable, reply);
   const known = { planned, undoable, others, states };
   const { args, before } = undoable.contract;
-  const after = undoable.after ?? reply;
+  const after = undoable.after ?? earlier;
   const absent = states.was === null && states.left === null;
   const unseen =
     before === undefined || absent
