@@ -1,4 +1,5 @@
 import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
 import { defineConfig } from 'vitest/config';
 
 const STACK = 'test/**/*.stack.test.ts';
@@ -20,6 +21,8 @@ const shared = {
         .filter((name) => /^(GEMINI_|GOOGLE_|PALINODE_(?!TEST_|CACHE))/.test(name))
         .map((name) => [name, '']),
     ),
+    // What a worker keeps on its machine.
+    PALINODE_STATE_DIR: join(import.meta.dirname, 'node_modules', '.cache', 'palinode-test-state'),
   },
 };
 

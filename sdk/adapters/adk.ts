@@ -27,7 +27,7 @@ import {
 import type { Ending } from '../client/call.ts';
 import type { Turn } from '../client/call-ids.ts';
 import { SUSPENDED } from '../client/intercepted.ts';
-import { digestOf } from '../client/plain.ts';
+import { digestOf, toJson } from '../client/plain.ts';
 import type { RunOptions } from '../client/run.ts';
 import type { Worker } from '../tools/worker.ts';
 import { RestCall } from './adk/rest.ts';
@@ -40,6 +40,7 @@ import {
   workWith,
 } from './agent-tools.ts';
 import { Guard, type SuperviseOptions, wordsOf } from './guard.ts';
+import { withParsedTypes } from './parsed-types.ts';
 
 /** ADK's own tools, which steer the conversation and touch nothing outside it. */
 const OWN_CLASSES = [ExitLoopTool, FinishTaskTool, LoadArtifactsTool, LoadMemoryTool];
@@ -89,7 +90,10 @@ async function toolsOf(root: BaseAgent, invocationContext: InvocationContext): P
       (tool): AgentTool => ({
         name: tool.name,
         origin,
-        async run(args) {
+        async run(given) {
+          const args = isPlainFunction(tool)
+            ? await withParsedTypes(given, (json) => Reflect.get(tool, 'parameters').parse(json))
+            : (toJson(given) as typeof given);
           const { perform, ending } = workOf(tool, toolContext, () =>
             isPlainFunction(tool)
               ? Reflect.get(tool, 'execute').call(tool, args, toolContext)

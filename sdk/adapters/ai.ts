@@ -1,11 +1,12 @@
 import { EventEmitter, on } from 'node:events';
-import type { ModelMessage, Tool, ToolExecutionOptions, ToolSet } from 'ai';
+import { asSchema, type ModelMessage, type Tool, type ToolExecutionOptions, type ToolSet } from 'ai';
 import { isObject, mapValues } from '../../functions/src/protocol/json.ts';
 import type { Turn } from '../client/call-ids.ts';
 import type { RunOptions } from '../client/run.ts';
 import type { Worker } from '../tools/worker.ts';
 import { type AgentTool, callNamed, endingOf, type WorkOptions, workWith } from './agent-tools.ts';
 import { Guard, idsByObject, type SuperviseOptions, wordsOf } from './guard.ts';
+import { withParsedTypes } from './parsed-types.ts';
 
 const idOf = idsByObject();
 /** By the supervised `execute`, which outlives a copy of its tool. */
@@ -26,10 +27,20 @@ function toolsOf(tools: ToolSet, options: Omit<ToolExecutionOptions<never>, 'too
   return Object.entries(tools as Record<string, Tool>).flatMap(([name, given]) => {
     if (!given.execute) return [];
     const tool = originals.get(given.execute) ?? given;
-    const run: AgentTool['run'] = async (args) =>
-      endingOf(await lastOf(tool.execute?.(args, { ...options, toolCallId: crypto.randomUUID() })), name);
+    const run: AgentTool['run'] = async (given) => {
+      const args = await withParsedTypes(given, (json) => parse(tool, json));
+      return endingOf(
+        await lastOf(tool.execute?.(args, { ...options, toolCallId: crypto.randomUUID() })),
+        name,
+      );
+    };
     return [{ name, origin: tool, run }];
   });
+}
+
+async function parse({ inputSchema }: Tool, json: unknown): Promise<unknown> {
+  const parsed = await asSchema(inputSchema).validate?.(json);
+  return parsed?.success ? parsed.value : json;
 }
 
 function wrap(name: string, tool: Tool, all: ToolSet, guard: Guard): Tool {

@@ -10,7 +10,7 @@ import { outcomeOfToolError } from '../../functions/src/protocol/outcome.ts';
 import type { Ending } from '../client/call.ts';
 import { messageOf } from '../client/failure.ts';
 import { SUSPENDED } from '../client/intercepted.ts';
-import { structured } from '../client/plain.ts';
+import { structured, toJson } from '../client/plain.ts';
 import type { Worker } from '../tools/worker.ts';
 import { type AgentTool, resultOrThrow, type WorkOptions, workWith } from './agent-tools.ts';
 import { Guard, type SuperviseOptions, wordsOf } from './guard.ts';
@@ -106,7 +106,7 @@ export function work(
     (tool): AgentTool => ({
       name: tool.name,
       origin: tool,
-      run: async (args) => ending(await tool.invoke(callOf(tool.name, args))),
+      run: async (args) => ending(await tool.invoke(callOf(tool.name, toJson(args) as JsonObject))),
     }),
   );
   return workWith(() => listed, options);

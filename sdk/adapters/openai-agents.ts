@@ -9,7 +9,7 @@ import {
   type Tool,
 } from '@openai/agents';
 import type { Turn } from '../client/call-ids.ts';
-import { structured } from '../client/plain.ts';
+import { structured, toJson } from '../client/plain.ts';
 import type { Worker } from '../tools/worker.ts';
 import { type AgentTool, callNamed, reachedFrom, type WorkOptions, workWith } from './agent-tools.ts';
 import { Guard, idsByObject, type SuperviseOptions, wordsOf } from './guard.ts';
@@ -57,7 +57,7 @@ async function toolsOf(root: AnyAgent, context: RunContext): Promise<AgentTool[]
       if (tool.type !== 'function') return [];
       const run: AgentTool['run'] = async (args) => {
         const invocation = new Invocation(tool);
-        return invocation.ending(await invocation.run(context, JSON.stringify(args)));
+        return invocation.ending(await invocation.run(context, JSON.stringify(toJson(args))));
       };
       // A server's tools are made anew for each agent.
       return [{ name: tool.name, origin: agent.tools.includes(tool) ? tool : agent.mcpServers[0], run }];

@@ -1,14 +1,24 @@
 import { ExpressionError, type Scope } from '../../functions/src/policy/expression.ts';
 import { redact, secretsIn } from '../../functions/src/policy/redaction.ts';
 import { fillObject } from '../../functions/src/policy/template.ts';
-import type { ExecuteRequest, Read, ReceiptRequest } from '../../functions/src/protocol/gate.ts';
-import { type Json, type JsonObject, jsonBytes } from '../../functions/src/protocol/json.ts';
+import type {
+  ExecuteRequest,
+  InterceptRequest,
+  Read,
+  ReceiptRequest,
+} from '../../functions/src/protocol/gate.ts';
+import type { Json, JsonObject } from '../../functions/src/protocol/json.ts';
 import type { ScreenReply } from '../../functions/src/protocol/judgement.ts';
 import { LIMITS } from '../../functions/src/protocol/limits.ts';
+import { untagged } from '../../functions/src/protocol/values.ts';
+import { decode, NotExact } from '../tools/exact.ts';
+import { type CallTool, callWithReads } from '../tools/reads.ts';
 import type { ToolSource } from '../tools/source.ts';
+import { unstow } from '../tools/stand-ins.ts';
 import { messageOf, outcomeOfThrow } from './failure.ts';
 import type { Link, Patience } from './link.ts';
 import { keep, toJson } from './plain.ts';
+import { refusalOf, resultToRecord, sourceOf, stateToRecord } from './recorded.ts';
 import type { Known } from './registry.ts';
 import type { Unsent } from './unsent.ts';
 
@@ -45,7 +55,7 @@ export interface Call<T> {
   link: Link;
   unsent: Unsent;
   known: Known | undefined;
-  request: Omit<ExecuteRequest, 'context'>;
+  request: Omit<ExecuteRequest, 'context'> & Pick<InterceptRequest, 'machine'>;
   options: CallOptions;
   work: Work<T>;
 }
@@ -55,7 +65,8 @@ export interface Performed<T> extends Omit<ReceiptRequest, 'capability'> {
   value(): T;
 }
 
-export async function perform<T>({ work }: Call<T>, actionId: string): Promise<Performed<T>> {
+export async function perform<T>(call: Call<T>, actionId: string): Promise<Performed<T>> {
+  const { work } = call;
   let value: T;
   try {
     value = await work.perform({ actionId, idempotencyKey: actionId });
@@ -66,7 +77,7 @@ export async function perform<T>({ work }: Call<T>, actionId: string): Promise<P
     return { outcome: outcomeOfThrow(error), error: messageOf(error), value: rethrow };
   }
   const { outcome, result, error } = work.ending?.(value) ?? { outcome: 'succeeded', result: value };
-  const kept = outcome === 'succeeded' ? keep(result, LIMITS.requestBytes / 2) : undefined;
+  const kept = outcome === 'succeeded' ? await resultToRecord(call, result) : undefined;
   return { outcome, result: kept, error, value: () => value };
 }
 
@@ -74,31 +85,38 @@ export function receiptOf<T>({ value: _value, ...ending }: Performed<T>, capabil
   return { ...ending, capability };
 }
 
+/** A stored result as plain JSON, with what this machine still keeps of it. */
+export async function storedResult(result: Json): Promise<Json> {
+  return untagged(await unstow(result).catch(() => result));
+}
+
 /**
- * The state of a worker connector's resource, which only this process can read. Undefined where there is
- * none to give, as before a call whose `observe` needs the result.
+ * The state of a worker connector's resource, which only this process can read: before the call, or with `id`
+ * after it. Undefined where there is none to give, as before a call whose `observe` needs the result.
+ * Throws `Refused` for an earlier state that could not be put back as it is.
  */
 export async function look<T>(
-  { link, known, request, work }: Call<T>,
+  call: Call<T>,
   { id, result }: { id?: string; result?: Json } = {},
 ): Promise<Json | undefined> {
+  const { link, known, request, work } = call;
   const { tool, args, runId, callId, onBehalfOf } = request;
   const { observe, connector: home } = known?.manifest(tool) ?? {};
   const connector = observe?.connector ?? home;
   if (!observe || !connector || !known?.isWorker(connector)) return undefined;
-  const source = work.source?.connector === connector ? work.source : link.sources.get(connector);
+  const source = sourceOf(call, connector);
+  const read: CallTool = async (name, given) => {
+    if (source) return source.perform({ tool: name, args: given, actionId: id ?? '', idempotencyKey: '' });
+    if (connector === home && work.beside) return work.beside(name, given);
+    throw new Error(`This client was not given the tools of the connector ${connector}.`);
+  };
   try {
     const action = toJson({ id, runId, callId, tool, onBehalfOf, agent: known.registry.agent });
     const scope = { args, action, ...(result !== undefined && { result }) } as Scope;
-    const asked = { tool: observe.tool, args: fillObject(observe.args, scope) };
-    const reading =
-      source?.perform({ ...asked, actionId: id ?? '', idempotencyKey: '' }) ??
-      (connector === home ? work.beside?.(asked.tool, asked.args) : undefined);
-    if (!reading) throw new Error(`This client was not given the tools of the connector ${connector}.`);
-    const state = toJson(await reading);
-    if (jsonBytes(state) > LIMITS.keptBytes) throw new Error(`It is over ${LIMITS.keptBytes} bytes.`);
-    return state;
+    const asked = decode(await unstow(fillObject(observe.args, scope))) as JsonObject;
+    return await stateToRecord(call, await callWithReads(read, observe.tool, asked), id === undefined);
   } catch (cause) {
+    if (cause instanceof NotExact && id === undefined && !link.shadow.applies) throw refusalOf(call, cause);
     if (!(cause instanceof ExpressionError)) {
       link.report(new Error(`The state of ${tool} could not be read: ${messageOf(cause)}`, { cause }));
     }

@@ -9,6 +9,7 @@ import {
   readOf,
   receiptOf,
   screen,
+  storedResult,
   type Work,
 } from './call.ts';
 import { digestOf } from './plain.ts';
@@ -56,7 +57,10 @@ export async function read<T>(call: Call<T>): Promise<T> {
 export async function act<T>(call: Acting<T>, attempt: string, unchanged: () => boolean): Promise<T> {
   const { link, work, options } = call;
   const { actionId, verdict, capability, result = null } = await permission(call, attempt);
-  if (verdict === 'done') return screened(call, work.replay ? work.replay(result) : (result as T));
+  if (verdict === 'done') {
+    const stored = await storedResult(result);
+    return screened(call, work.replay ? work.replay(stored) : (stored as T));
+  }
 
   const error = options.signal?.aborted
     ? 'The agent gave the call up before it started.'

@@ -1,42 +1,38 @@
 import { createHash } from 'node:crypto';
 import canonicalize from 'canonicalize';
 import { isObject, type Json, jsonBytes, mapValues, parseJson } from '../../functions/src/protocol/json.ts';
+import { isTagged, untagged } from '../../functions/src/protocol/values.ts';
 import { Label } from '../../functions/src/protocol/words.ts';
+import { encode, salvage } from '../tools/exact.ts';
 
-/** A copy as JSON, in which a bigint is a string of its digits. Throws on a cycle. */
+const TOO_LARGE = '[too large to keep]';
+
+/** The nearest plain JSON: a bigint is its digits, a Set a list, and bytes are base64. Throws on a cycle. */
 export function toJson(value: unknown): Json {
-  // A file's content need not be spelled out and read back to be copied.
-  if (typeof value === 'string') return value;
-  if (isFlatText(value)) return mapValues(value, (text) => text);
-  const text = JSON.stringify(value, (_key, child) => (typeof child === 'bigint' ? String(child) : child));
-  return JSON.parse(text ?? 'null');
+  return untagged(encode(value));
 }
 
-function isFlatText(value: unknown): value is Record<string, string> {
-  const isPlain = isObject(value) && Object.getPrototypeOf(value) === Object.prototype;
-  return isPlain && Object.values(value).every((child) => typeof child === 'string');
+/** For what has already happened, which is never refused: plain JSON of about `maxBytes` at most. */
+export function keep(value: unknown, maxBytes: number, deepest?: number): Json {
+  return fit(untagged(salvage(value, deepest)), maxBytes);
 }
 
-/** For what has already happened, which is never refused: a copy of about `maxBytes` at most. */
-export function keep(value: unknown, maxBytes: number): Json {
-  try {
-    const whole = toJson(value);
-    let kept = whole;
-    // Short fields, such as the ids that an undo needs, are the last to go.
-    for (let most = maxBytes; jsonBytes(kept) > maxBytes; most = Math.floor(most / 2)) {
-      if (most < 64) return '[too large to keep]';
-      kept = shorten(whole, most);
-    }
-    return kept;
-  } catch {
-    return '[not JSON]';
+/** Cuts long texts and lists. Short fields, such as the ids that an undo needs, are the last to go. */
+export function fit(whole: Json, maxBytes: number): Json {
+  let kept = whole;
+  for (let most = maxBytes; jsonBytes(kept) > maxBytes; most = Math.floor(most / 2)) {
+    if (most < 64) return TOO_LARGE;
+    kept = shorten(whole, most);
   }
+  return kept;
 }
 
 function shorten(value: Json, most: number): Json {
   if (typeof value === 'string')
     return value.length > most ? `${value.slice(0, most).toWellFormed()}…` : value;
   if (Array.isArray(value)) return value.slice(0, most).map((item) => shorten(item, most));
+  // Part of a Buffer or a Set would pass for the whole.
+  if (isTagged(value)) return jsonBytes(value.value) > most ? TOO_LARGE : value;
   return isObject(value) ? mapValues(value, (child) => shorten(child, most)) : value;
 }
 

@@ -3,12 +3,14 @@ import type { ExecuteReply } from '../../functions/src/protocol/gate.ts';
 import { isObject, type JsonObject, sameJson } from '../../functions/src/protocol/json.ts';
 import type { ScreenReply, ScreenRequest } from '../../functions/src/protocol/judgement.ts';
 import { LIMITS } from '../../functions/src/protocol/limits.ts';
+import { untagged } from '../../functions/src/protocol/values.ts';
 import { ApiError } from '../api.ts';
 import type { Call, CallOptions, Started, Work } from './call.ts';
 import { CallIds, type Turn } from './call-ids.ts';
 import { type AdaptedWork, act, read, screened } from './intercepted.ts';
 import { knownTo, type Link } from './link.ts';
 import { digestOf, keep, labelFor, toJson } from './plain.ts';
+import { asRecorded } from './recorded.ts';
 import { Refused, refusalFor } from './refused.ts';
 import { traced } from './tracing.ts';
 import { Unsent } from './unsent.ts';
@@ -60,10 +62,11 @@ export class Run {
     work: AdaptedWork<T>,
     options: CallOptions = {},
   ): Promise<T> {
-    const call = await this.#prepare(tool, args, work, options);
+    const plain = await this.#prepare(tool, args, work, options);
     const { shadow } = this.#link;
     options.signal?.throwIfAborted();
-    if (call.known?.isFreeRead(tool)) return shadow.applies ? watchRead(call) : read(call);
+    if (plain.known?.isFreeRead(tool)) return shadow.applies ? watchRead(plain) : read(plain);
+    const call = await asRecorded(plain, args);
     const { callId } = call.request;
     const attempt = this.#unanswered.get(callId) ?? randomUUID();
     this.#unanswered.delete(callId);
@@ -75,7 +78,7 @@ export class Run {
       return work.perform(given);
     };
     try {
-      const unchanged = (): boolean => sameJson(argumentsOf(args), call.request.args);
+      const unchanged = (): boolean => sameJson(argumentsOf(args), plain.request.args);
       return await act({ ...call, work: { ...work, perform } }, attempt, unchanged);
     } catch (error) {
       if (!started && error instanceof Refused && (error.status === 'pending' || error.cause)) {
@@ -113,8 +116,8 @@ export class Run {
         error instanceof ApiError && error.passing ? 'pending' : 'denied',
       );
     });
-    if (reply.result !== undefined) await screened(call, reply.result);
-    return reply;
+    if (reply.result === undefined) return reply;
+    return { ...reply, result: await screened(call, untagged(reply.result)) };
   }
 
   /**

@@ -2,7 +2,7 @@ import { Client, StreamableHTTPClientTransport, type Tool } from '@modelcontextp
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { serverEnvironment, type Target, urlOf } from './target.ts';
 
-export async function connectTo(target: Target, headers: Record<string, string> = {}): Promise<Client> {
+async function connectTo(target: Target, headers: Record<string, string> = {}): Promise<Client> {
   const [command = '', ...args] = target;
   const url = urlOf(target);
   const client = new Client({ name: 'palinode', version: '1' }, { versionNegotiation: { mode: 'auto' } });

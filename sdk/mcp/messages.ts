@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
-import { isObject, type Json, type JsonObject } from '../../functions/src/protocol/json.ts';
-import { structured } from '../client/plain.ts';
+import { isObject, type JsonObject } from '../../functions/src/protocol/json.ts';
+import { LongNumber, parseExactly, stringifyExactly } from '../tools/long-number.ts';
 
 /** As much of a JSON-RPC message as the proxy reads. The rest passes through as the text that it came in. */
 export interface Message {
@@ -20,18 +20,26 @@ export interface Line {
 export const CODES = { parse: -32700, params: -32602, internal: -32603 } as const;
 
 export function lineOf(message: Message): Line {
-  return { message, text: JSON.stringify({ jsonrpc: '2.0', ...message }) };
+  return { message, text: stringifyExactly({ jsonrpc: '2.0', ...message }) };
 }
 
 /** A batch is taken apart, so that each call in it is decided. Undefined for what is not JSON-RPC. */
 export function linesIn(text: string): Line[] | undefined {
   try {
-    const value: unknown = JSON.parse(text);
-    if (isObject(value)) return [{ text, message: value }];
-    return Array.isArray(value) && value.every(isObject) ? value.map(lineOf) : undefined;
+    const value = parseExactly(text);
+    if (isObject(value)) return [{ text, message: withPlainId(value) }];
+    return Array.isArray(value) && value.every(isObject)
+      ? value.map((one) => ({ ...lineOf(one), message: withPlainId(one) }))
+      : undefined;
   } catch {
     return undefined;
   }
+}
+
+/** An id is looked up by its value. */
+function withPlainId(message: Message): Message {
+  const id: unknown = message.id;
+  return id instanceof LongNumber ? { ...message, id: Number(id.digits) } : message;
 }
 
 /** Only at line feeds: `readline` also breaks at U+2028, which JSON leaves bare inside a string. */
@@ -53,6 +61,12 @@ export function textOf({ content }: JsonObject): string {
 }
 
 /** What manifests see as `result`: the structured content, or else the text, as JSON where it is that. */
-export function resultOf(reply: JsonObject): Json {
-  return reply.structuredContent ?? structured(textOf(reply));
+export function resultOf(reply: JsonObject): unknown {
+  if (reply.structuredContent != null) return reply.structuredContent;
+  const text = textOf(reply);
+  try {
+    return /^\s*[[{]/.test(text) ? parseExactly(text) : text;
+  } catch {
+    return text;
+  }
 }

@@ -5,7 +5,9 @@ import {
   StreamableHTTPClientTransport,
 } from '@modelcontextprotocol/client';
 import { errorOf, messageOf, outcomeOfThrow } from '../client/failure.ts';
-import { CODES, type Line, lineOf, type Message } from './messages.ts';
+import { stringifyExactly } from '../tools/long-number.ts';
+import { exactFetch } from './exact-fetch.ts';
+import { CODES, type Line, lineOf, linesIn, type Message } from './messages.ts';
 import type { Listener, Upstream } from './upstream.ts';
 
 const VERSION = 'io.modelcontextprotocol/protocolVersion';
@@ -24,11 +26,13 @@ export async function overHttp(
   headers: Record<string, string>,
   { receive, warn }: Listener,
 ): Promise<Upstream> {
-  const transport = new StreamableHTTPClientTransport(url, { requestInit: { headers } });
+  const transport = new StreamableHTTPClientTransport(url, { requestInit: { headers }, fetch: exactFetch });
   const open = new Map<unknown, Asked>();
   /** The client's `initialize`, with which a session that the server has ended is replaced. */
   let greeting: Message | undefined;
   let renewal: Promise<void> | undefined;
+  /** A request on another connection could overtake the end of the handshake. */
+  let greeted: Promise<void> | undefined;
 
   function answer(line: Line, fault?: Error): void {
     const { id, method, result } = line.message;
@@ -57,6 +61,7 @@ export async function overHttp(
         onRequestStreamEnd: () => lost('it closed the stream'),
       });
     if (method === 'initialize' || !asks) return post().catch(lost);
+    await greeted;
     await renewal;
     const session = transport.sessionId;
     await post()
@@ -81,7 +86,9 @@ export async function overHttp(
     if (result) await send({ method: 'notifications/initialized' });
   }
 
-  transport.onmessage = (message) => answer({ text: JSON.stringify(message), message: message as Message });
+  transport.onmessage = (message) => {
+    for (const line of linesIn(stringifyExactly(message)) ?? []) answer(line);
+  };
   transport.onerror = warn;
   const ended = new Promise<number>((resolve) => {
     transport.onclose = () => resolve(0);
@@ -95,6 +102,7 @@ export async function overHttp(
       const cancelled = method === 'notifications/cancelled' ? open.get(params?.requestId) : undefined;
       // Without a session, a request is cancelled by closing its stream.
       if (cancelled?.sessionless) cancelled.cancel.abort(open.delete(params?.requestId));
+      else if (method === 'notifications/initialized') greeted = send(message);
       else send(message);
     },
     async close() {

@@ -1,10 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Readable, Writable } from 'node:stream';
-import { JsonObject } from '../../functions/src/protocol/json.ts';
-import { MINUTE } from '../../functions/src/protocol/limits.ts';
-import { outcomeOfRpcError } from '../../functions/src/protocol/outcome.ts';
 import { Guard } from '../adapters/guard.ts';
-import { errorOf, messageOf, outcomeOfThrow } from '../client/failure.ts';
 import type { Palinode } from '../client/palinode.ts';
 import type { RunOptions } from '../client/run.ts';
 import { connectorOf } from '../tools/connector-of.ts';
@@ -13,7 +9,6 @@ import { CODES, eachLine, type Line, lineOf, linesIn } from './messages.ts';
 import { Relay } from './relay.ts';
 import { type McpServer, mcpSource, registeredName } from './source.ts';
 import type { Target } from './target.ts';
-import { followTask } from './tasks.ts';
 import { ToolCalls } from './tool-calls.ts';
 import { openUpstream } from './upstream.ts';
 
@@ -79,33 +74,29 @@ export async function proxy(options: ProxyOptions, input: Readable, output: Writ
 
 /** Only takes the server's undo jobs, for when no MCP client has it open. Gives the exit code. */
 export async function serveUndo(
-  { palinode, target, headers, connector, signal }: ProxyOptions,
+  { palinode, target, headers = {}, connector, signal, warn }: ProxyOptions,
   onStart: (connector: string) => void,
 ): Promise<number> {
-  const client = await (await import('./list-tools.ts')).connectTo(target, headers);
-  const gone = new Promise<number>((resolve) => {
-    client.onclose = () => resolve(1);
-  });
-  const ask = (method: string, params: JsonObject): Promise<JsonObject> =>
-    client.request({ method, params }, JsonObject).catch((error) => {
-      const outcome = typeof error?.code === 'number' ? outcomeOfRpcError(error) : outcomeOfThrow(error);
-      throw errorOf(outcome, messageOf(error));
-    });
-  const server: McpServer = {
-    async callTool(name, args) {
-      const reply = await ask('tools/call', { name, arguments: args });
-      return followTask(reply, ask, AbortSignal.any([signal, AbortSignal.timeout(MINUTE)]));
-    },
-    toolNames: async () => (await client.listTools()).tools.map(({ name }) => name),
+  let relay: Relay | undefined;
+  const receive = (line: Line, fault?: Error): void => {
+    const { id, method } = line.message;
+    if (relay?.takes(line, fault) || method === undefined || id === undefined) return;
+    const error = { code: -32601, message: 'No client is connected.' };
+    relay?.pass(lineOf(method === 'ping' ? { id, result: {} } : { id, error }));
   };
+  const upstream = await openUpstream(target, headers, { receive, warn });
+  const server = new Relay(upstream);
+  relay = server;
+  const gone = upstream.ended.then(() => 1);
   try {
+    await server.greet();
     const name = connector ?? (await connectorOf(await palinode.refresh(), server));
     if (!name) throw new Error("No worker connector has this server's tools. Pass --connector.");
-    const worker = palinode.work(mcpSource(name, server));
+    const worker = palinode.work(mcpSource(name, server, target));
     onStart(name);
     return await Promise.race([gone, aborted(signal)]).finally(() => worker.stop());
   } finally {
-    await client.close();
+    await upstream.close();
   }
 }
 
@@ -164,6 +155,9 @@ class Binding {
     const known = palinode.known ?? (await palinode.refresh());
     const connector = given ?? (await connectorOf(known, this.#server));
     if (!connector || this.#stopped) return;
-    this.#bound = { connector, worker: palinode.work(mcpSource(connector, this.#server)) };
+    this.#bound = {
+      connector,
+      worker: palinode.work(mcpSource(connector, this.#server, this.#options.target)),
+    };
   }
 }

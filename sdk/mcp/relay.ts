@@ -39,6 +39,19 @@ export class Relay implements McpServer {
     return modern || method === 'notifications/initialized';
   }
 
+  /** Opens the server where no client will. One that refuses `initialize` speaks the protocol that has none. */
+  async greet(): Promise<void> {
+    const clientInfo = { name: 'palinode', version: '1' };
+    try {
+      await this.#ask('initialize', { protocolVersion: '2025-11-25', capabilities: {}, clientInfo });
+      this.pass(lineOf({ method: 'notifications/initialized' }));
+    } catch {
+      const values = ['2026-07-28', clientInfo, {}];
+      this.#envelope = Object.fromEntries(ENVELOPE.map((name, i) => [name, values[i] ?? null]));
+      await this.#ask('server/discover', {});
+    }
+  }
+
   pass(line: Line): void {
     this.#upstream.send(line);
   }

@@ -1,10 +1,15 @@
-import { z } from 'zod';
-import { parseOrRefuse } from '../../functions/src/protocol/errors.ts';
-import { type Json, JsonObject } from '../../functions/src/protocol/json.ts';
+import { type JsonObject, own } from '../../functions/src/protocol/json.ts';
+import { outcomeOfToolError } from '../../functions/src/protocol/outcome.ts';
 import type { CallBody } from '../../functions/src/protocol/signed-call.ts';
+import { errorOf } from '../client/failure.ts';
+import { digestOf } from '../client/plain.ts';
 import type { Known } from '../client/registry.ts';
+import type { CallTool } from '../tools/reads.ts';
 import type { ToolSource } from '../tools/source.ts';
 import { resultOf, textOf } from './messages.ts';
+import { Files } from './servers/files.ts';
+import { readFacts, restoreFacts } from './servers/memory.ts';
+import { serverEnvironment, type Target, urlOf } from './target.ts';
 
 export interface McpServer {
   /** Gives the tool's reply, whether or not that is `isError`. */
@@ -12,37 +17,33 @@ export interface McpServer {
   toolNames(): Promise<string[]>;
 }
 
-/** `absent` is how the server's error begins when there is no such thing. */
-const Look = z.object({ tool: z.string(), absent: z.string().min(1) });
-const Read = Look.extend({ args: JsonObject });
-const Exists = Look.extend({ each: z.record(z.string(), JsonObject) });
-
-/** An MCP server behind a worker connector. */
-export function mcpSource(connector: string, server: McpServer): ToolSource {
-  async function call(tool: string, args: JsonObject, absent?: string): Promise<Json> {
+/** An MCP server behind a worker connector, with the tools that the built-in manifests add to its own. */
+export function mcpSource(connector: string, server: McpServer, target: Target): ToolSource {
+  const call: CallTool = async (tool, args) => {
     const reply = await server.callTool(tool, args);
     if (!reply.isError) return resultOf(reply);
     const text = textOf(reply);
-    // Only at the start, since the rest of an error may quote a name that the agent chose.
-    if (absent && text.replace(/^Error: /, '').startsWith(absent)) return null;
-    throw new Error(text || `${tool} failed.`);
-  }
-
-  async function perform({ tool, args }: CallBody): Promise<Json> {
-    if (tool === 'palinode.read') {
-      const read = parseOrRefuse(Read, args);
-      return call(read.tool, read.args, read.absent);
-    }
-    if (tool !== 'palinode.exists') return call(tool, args);
-    const { tool: reader, each, absent } = parseOrRefuse(Exists, args);
-    const found = Object.entries(each).map(async ([name, given]) => [
-      name,
-      (await call(reader, given, absent)) !== null,
-    ]);
-    return Object.fromEntries(await Promise.all(found));
-  }
-
-  return { connector, perform, isRead: (tool) => tool === 'palinode.read' || tool === 'palinode.exists' };
+    throw errorOf(outcomeOfToolError(text, tool), text || `${tool} failed.`);
+  };
+  const isLocal = urlOf(target) === undefined;
+  const files = new Files(call, isLocal);
+  const added: Record<string, (given: CallBody) => Promise<unknown>> = {
+    write_file: ({ args }) => files.writeFile(args),
+    'palinode.remove_file': ({ args, actionId }) => files.removeFile(args, actionId),
+    'palinode.folders': ({ args }) => files.folders(args),
+    'palinode.files_in_folders': ({ args }) => files.filesInFolders(args),
+    'palinode.remove_folders': ({ args }) => files.removeFolders(args),
+    'palinode.facts': ({ args }) => readFacts(call, args),
+    'palinode.restore_facts': ({ args }) => restoreFacts(call, args),
+  };
+  return {
+    connector,
+    // A server's state can depend on its folder and its variables, as well as on its command.
+    place: digestOf([...target], isLocal ? [process.cwd(), serverEnvironment()] : null),
+    perform: (given) => own(added, given.tool)?.(given) ?? call(given.tool, given.args),
+    isRead: (tool) => ['palinode.folders', 'palinode.files_in_folders', 'palinode.facts'].includes(tool),
+    resolve: (args) => files.resolve(args),
+  };
 }
 
 /** The name in the configuration of one of a connector's tools. */

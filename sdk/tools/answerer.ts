@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
 import { createRemoteJWKSet, errors, type JWTVerifyGetKey, jwtVerify } from 'jose';
 import { LRUCache } from 'lru-cache';
-import type { JobAnswer } from '../../functions/src/protocol/jobs.ts';
-import { DAY, LIMITS } from '../../functions/src/protocol/limits.ts';
+import type { JobAnswer, JobTerms } from '../../functions/src/protocol/jobs.ts';
+import { DAY } from '../../functions/src/protocol/limits.ts';
 import { CALL_TOKEN_TYPE, CallBody, CallClaims } from '../../functions/src/protocol/signed-call.ts';
-import { Conflict, messageOf, outcomeOfThrow } from '../client/failure.ts';
-import { keep, toJson } from '../client/plain.ts';
+import { isAddedRead } from './reads.ts';
+import { serve } from './serve.ts';
 import type { ToolSource } from './source.ts';
 
 /** A call that is not Palinode's, not for this receiver, altered or late. */
@@ -36,8 +36,8 @@ export class Answerer {
     this.#keys = createRemoteJWKSet(jwks, { cooldownDuration: 1000, timeoutDuration: 15_000 });
   }
 
-  /** Throws `NotGenuine`, and nothing else. */
-  async answer(token: string, body: Buffer | string): Promise<JobAnswer> {
+  /** Throws `NotGenuine`, and nothing else. Only a worker's job has `terms`. */
+  async answer(token: string, body: Buffer | string, terms?: JobTerms): Promise<JobAnswer> {
     let call: CallBody;
     try {
       call = await this.#verify(token, body);
@@ -45,12 +45,13 @@ export class Answerer {
       if (error instanceof NotGenuine) throw error;
       return { outcome: 'retry', error: "Palinode's public keys could not be fetched." };
     }
-    if (this.#source.isRead(call.tool)) return this.#perform(call, toJson);
+    const reads = terms?.purpose === 'observe' || isAddedRead(call.tool) || this.#source.isRead(call.tool);
+    if (reads) return serve(this.#source, call, { ...terms, reads });
 
     const key = JSON.stringify([call.tool, call.idempotencyKey]);
     const earlier = this.#answers.get(key);
     if (earlier) return earlier;
-    const answering = this.#perform(call, (result) => keep(result, LIMITS.storedBytes / 2));
+    const answering = serve(this.#source, call, { ...terms, reads });
     this.#answers.set(key, answering);
     const answer = await answering;
     if (answer.outcome !== 'succeeded') this.#answers.delete(key);
@@ -71,16 +72,5 @@ export class Answerer {
       throw new NotGenuine('The body is not the one that was signed.');
     }
     return CallBody.parse(JSON.parse(body.toString()));
-  }
-
-  async #perform(call: CallBody, store: (result: unknown) => JobAnswer['result']): Promise<JobAnswer> {
-    try {
-      return { outcome: 'succeeded', result: store(await this.#source.perform(call)) };
-    } catch (error) {
-      return {
-        outcome: error instanceof Conflict ? 'conflict' : outcomeOfThrow(error),
-        error: messageOf(error),
-      };
-    }
   }
 }

@@ -1,6 +1,7 @@
+import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import type { ConnectorSettings } from '../../functions/src/protocol/config.ts';
-import { describeIssues, parseOrRefuse } from '../../functions/src/protocol/errors.ts';
+import { parseOrRefuse } from '../../functions/src/protocol/errors.ts';
 import { type Json, type JsonObject, mapValues, own } from '../../functions/src/protocol/json.ts';
 import { Manifest, type UndoCall } from '../../functions/src/protocol/manifest.ts';
 import type { CallBody } from '../../functions/src/protocol/signed-call.ts';
@@ -8,6 +9,8 @@ import { Name } from '../../functions/src/protocol/words.ts';
 import type { CallOptions, Started } from '../client/call.ts';
 import { NoEffect } from '../client/failure.ts';
 import type { Run } from '../client/run.ts';
+import { encodeExactly } from './exact.ts';
+import { argumentsOf } from './reads.ts';
 import type { ToolSource } from './source.ts';
 
 export interface ToolCall extends Started {
@@ -15,7 +18,7 @@ export interface ToolCall extends Started {
   expected?: Json;
 }
 
-/** What an undo is given. It has been through the ledger, so `before` and `result` are JSON. */
+/** What an undo is given. `args` and `before` are as they were. In `result`, an instance of a class is its JSON. */
 export interface Done<A, R, S> {
   args: A;
   result: R;
@@ -61,6 +64,7 @@ type Handler = { read: boolean; perform(args: JsonObject, call: ToolCall): unkno
 
 export class Toolbox<T extends Record<string, AnyTool>> implements ToolSource {
   readonly connector: string;
+  readonly place = randomUUID();
   readonly manifests: Record<string, Manifest>;
   readonly #tools: T;
   readonly #handlers: Map<string, Handler>;
@@ -132,7 +136,14 @@ function handlersOf(name: string, tool: AnyTool): [string, Handler][] {
   const inner = (given: JsonObject): unknown => argumentsFor(tool, given.args);
   const handlers: Record<string, Handler | undefined> = {
     [name]: { read: tool.tier === 'read', perform: (args, call) => tool.run(argumentsFor(tool, args), call) },
-    [`${name}.observe`]: observe && { read: true, perform: (given) => observe(inner(given)) },
+    [`${name}.observe`]: observe && {
+      read: true,
+      async perform(given) {
+        const state = await observe(inner(given));
+        if (undo && undo !== 'none') encodeExactly(state, 'before');
+        return state;
+      },
+    },
     [`${name}.find`]: find && {
       read: true,
       perform: (given, call) => find(inner(given), { ...call, actionId: String(given.actionId) }),
@@ -150,7 +161,5 @@ function handlersOf(name: string, tool: AnyTool): [string, Handler][] {
 }
 
 function argumentsFor({ input }: AnyTool, args: unknown): unknown {
-  const parsed = input?.safeParse(args);
-  if (parsed?.error) throw new NoEffect(describeIssues(parsed.error.issues, ['args']).join('; '));
-  return parsed ? parsed.data : args;
+  return input ? argumentsOf(input, args) : args;
 }

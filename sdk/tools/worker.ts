@@ -5,7 +5,9 @@ import { LIMITS } from '../../functions/src/protocol/limits.ts';
 import { type Api, ApiError, pause, waitAfter } from '../api.ts';
 import { messageOf } from '../client/failure.ts';
 import { Answerer } from './answerer.ts';
+import { machineLabel } from './machine.ts';
 import type { ToolSource } from './source.ts';
+import { prune } from './store.ts';
 
 const POLL_MS = 20_000;
 
@@ -60,26 +62,28 @@ export class Worker {
       fleet: (await this.#api.call('status', { signal, retries: 0 })).fleet,
     });
     const answerer = this.#answerer;
+    const machine = machineLabel(this.#source);
+    prune().catch(this.#report);
     const { jobs } = await this.#api.call('waitForJobs', {
-      input: { connector, waitMs: POLL_MS },
+      input: { connector, machine, waitMs: POLL_MS },
       timeoutMs: 2 * POLL_MS,
       retries: 0,
       signal,
     });
     // Every claim ends before the next poll, which would otherwise be offered the same jobs.
-    const claims = await Promise.allSettled(jobs.map((id) => this.#claim(id, answerer)));
+    const claims = await Promise.allSettled(jobs.map((id) => this.#claim(id, machine, answerer)));
     const failed = claims.find((claim) => claim.status === 'rejected');
     if (failed) throw failed.reason;
   }
 
-  async #claim(id: string, answerer: Answerer): Promise<void> {
+  async #claim(id: string, machine: string, answerer: Answerer): Promise<void> {
     const claim = randomUUID();
     const job = await this.#api
-      .call('claimJob', { id, input: { claim }, repeatable: true })
+      .call('claimJob', { id, input: { claim, machine }, repeatable: true })
       .catch(unlessGone);
     if (!job) return;
     const working = answerer
-      .answer(job.token, job.body)
+      .answer(job.token, job.body, job)
       .catch((error): JobAnswer => ({ outcome: 'retry', error: messageOf(error) }))
       .then((answer) => this.#answer(id, claim, answer))
       .catch(this.#report)

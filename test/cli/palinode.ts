@@ -12,8 +12,15 @@ export const MAIN = join(root, 'sdk', 'cli', 'main.ts');
 const COMPILE_CACHE = join(root, 'node_modules', '.cache', 'palinode-cli');
 
 export function commandEnv() {
-  const { PATH, HOME, PALINODE_CACHE } = process.env;
-  return { PATH, HOME, PALINODE_CACHE, METADATA_SERVER_DETECTION: 'none', NODE_COMPILE_CACHE: COMPILE_CACHE };
+  const { PATH, HOME, PALINODE_CACHE, PALINODE_STATE_DIR } = process.env;
+  return {
+    PATH,
+    HOME,
+    PALINODE_CACHE,
+    PALINODE_STATE_DIR,
+    METADATA_SERVER_DETECTION: 'none',
+    NODE_COMPILE_CACHE: COMPILE_CACHE,
+  };
 }
 
 export function start(args, { env = {}, cwd = root, main = MAIN } = {}) {

@@ -25,7 +25,8 @@ const FILESYSTEM = [
 const MODERN = [process.execPath, resolve('test/sdk/modern-server.ts')];
 
 async function envOf(fleet, agent = 'clerk') {
-  return { PALINODE_URL: fleet.url, PALINODE_AGENT_KEY: await fleet.agent(agent).key() };
+  const { PALINODE_STATE_DIR } = process.env;
+  return { PALINODE_STATE_DIR, PALINODE_URL: fleet.url, PALINODE_AGENT_KEY: await fleet.agent(agent).key() };
 }
 
 async function connectThrough(env, args, mode = 'legacy') {
@@ -88,8 +89,8 @@ describe('the reference filesystem server', () => {
     expect(contents()).toEqual({ 'a.txt': 'new', 'b.json': 'gone', 'c.txt': 'three', 'empty.txt': 'full' });
 
     await fleet.post('undo', { runId: 'r' });
-    const { actions } = await fleet.waitForStates('r', [...Array(5).fill('reversed'), 'compensated']);
-    expect(contents()).toEqual({ ...files, [`a.txt.undone-${actions[5].id}`]: 'new' });
+    const { actions } = await fleet.waitForStates('r', Array(6).fill('reversed'));
+    expect(contents()).toEqual(files);
     expect(actions.map(({ undo }) => undo.check)).toEqual(Array(6).fill('verified'));
     expect((await contextOf(fleet, 'r')).reads).toMatchObject([{ tool: 'files.read_text_file' }]);
   });
@@ -106,20 +107,19 @@ describe('the reference filesystem server', () => {
     expect(contents()).toEqual({ 'a.txt': 'mine' });
   });
 
-  it('promises no undo for bytes that are not text, and writes nothing that it could not first read', async () => {
+  it('promises no undo for bytes that are not text', async () => {
     const { fleet, at, call } = await setUp({
       'a.bin': Buffer.from([0xff, 0xfe, 0]),
-      'big.txt': 'x'.repeat(300_000),
+      'big.bin': Buffer.alloc(300_000, 0xff),
       'b.txt': 'b',
     });
     await call('write_file', { path: at('a.bin'), content: 'text' });
-    expect((await call('write_file', { path: at('big.txt'), content: '' })).isError).toBe(true);
+    await call('write_file', { path: at('big.bin'), content: '' });
     expect(
       (await call('edit_file', { path: at('b.txt'), edits: [{ oldText: 'z', newText: 'y' }] })).isError,
     ).toBe(true);
-    const { actions } = await fleet.waitForStates('r', ['executed', 'denied', 'failed']);
-    expect(actions[0]).toMatchObject({ tier: 'T3', undoable: false });
-    expect(readFileSync(at('big.txt'))).toHaveLength(300_000);
+    const { actions } = await fleet.waitForStates('r', ['executed', 'executed', 'failed']);
+    expect(actions.slice(0, 2)).toMatchObject(Array(2).fill({ tier: 'T3', undoable: false }));
   });
 
   it('is undone by --worker after its client has gone', async () => {

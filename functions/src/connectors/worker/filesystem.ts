@@ -1,26 +1,35 @@
 import type { Manifest, Observe } from '../../protocol/manifest.ts';
 
-// No tool names a resource. One file has many spellings and a move touches two, so steps are undone
-// strictly in reverse, and a later change is found by comparing content.
+// No tool names a resource, because a move touches two, so steps are undone strictly in reverse.
+// Tools named `palinode.*` are the proxy's own.
 
-/** Tools named `palinode.*` are the proxy's own: they turn the server's "no such file" into a state. */
+/** One file has many spellings. A proxy that runs beside its server adds the real one to the arguments. */
+const real = (field: string): string => `\${has(args.real) ? args.real.${field} : args.${field}}`;
+const path = real('path');
+
 const content: Observe = {
   tool: 'palinode.read',
-  args: { tool: 'read_text_file', args: { path: '${args.path}' }, absent: 'ENOENT' },
+  args: { tool: 'read_text_file', args: { path }, absent: 'ENOENT', checkText: true, id: path },
+  // By its id a dry run knows that a file which a folder's listing shows will have been removed.
+  ignore: ['id'],
 };
 
 const putBack: Manifest = {
   tier: 'T0',
   observe: content,
-  undo: { tool: 'write_file', args: { path: '${args.path}', content: '${before.content}' } },
+  undo: { tool: 'write_file', args: { path, content: '${before.content}' } },
 };
 
 /** The server reads and writes UTF-8 alone, so other bytes could not be written back. */
 const notText = {
-  when: '${before != null && before.content.contains("\\ufffd")}',
+  when: '${before != null && (has(before.isText) ? !before.isText : before.content.contains("\\ufffd"))}',
   tier: 'T3',
   undo: 'none',
 } as const;
+
+const located = { path, exact: '${has(args.real)}' };
+const made = { ...located, to: '${before}' };
+const remove = { tool: 'palinode.remove_file', args: located };
 
 const READS = [
   'read_file',
@@ -42,16 +51,12 @@ export const FILESYSTEM: Record<string, Manifest> = {
     ...putBack,
     cases: [
       notText,
+      { when: '${before == null && has(args.real)}', undo: remove },
+      // The server cannot delete, so a proxy that does not share its disk can only move the file aside.
       {
-        // The server cannot delete, so a new file is moved aside.
         when: '${before == null}',
         tier: 'T1',
-        undo: {
-          tool: 'move_file',
-          args: { source: '${args.path}', destination: '${args.path + ".undone-" + action.id}' },
-          require: [{ path: '/content', op: 'equals', value: '${args.content}' }],
-          expect: [{ path: '', op: 'equals', value: null }],
-        },
+        undo: { ...remove, expect: [{ path: '', op: 'equals', value: null }] },
       },
     ],
   },
@@ -62,11 +67,20 @@ export const FILESYSTEM: Record<string, Manifest> = {
       tool: 'palinode.exists',
       args: {
         tool: 'get_file_info',
-        each: { source: { path: '${args.source}' }, destination: { path: '${args.destination}' } },
+        each: { source: { path: real('source') }, destination: { path: real('destination') } },
         absent: 'ENOENT',
       },
     },
-    undo: { tool: 'move_file', args: { source: '${args.destination}', destination: '${args.source}' } },
+    undo: { tool: 'move_file', args: { source: real('destination'), destination: real('source') } },
   },
-  create_directory: { tier: 'T2', undo: 'none' },
+  create_directory: {
+    tier: 'T0',
+    observe: { tool: 'palinode.folders', args: located },
+    undo: {
+      tool: 'palinode.remove_folders',
+      args: made,
+      dependants: [{ tool: 'palinode.files_in_folders', args: made }],
+    },
+    cases: [{ when: '${!has(args.real)}', tier: 'T2', undo: 'none' }],
+  },
 };

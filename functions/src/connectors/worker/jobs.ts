@@ -2,18 +2,57 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { DocumentSnapshot } from '@google-cloud/firestore';
 import { randomId } from '../../platform/digest.ts';
 import { collection, document, isContention, pages, type Ref } from '../../platform/firestore.ts';
+import { openKeys, sealKeys } from '../../platform/sealed-keys.ts';
 import { PalinodeError } from '../../protocol/errors.ts';
 import type { JobAnswer, SignedJob } from '../../protocol/jobs.ts';
+import { type Json, jsonBytes } from '../../protocol/json.ts';
 import { LIMITS, MINUTE } from '../../protocol/limits.ts';
 
-/** `jobs/{id}`. It holds arguments, so it lasts only as long as its call. */
-interface Job extends SignedJob {
+/**
+ * What a worker's read shows of an action that was made elsewhere. `left`: what the action left. `nothing`: no sign
+ * of it. `absent`: no resource, which a worker in the wrong place would find as well. `other`: neither.
+ */
+export type Sight = 'left' | 'nothing' | 'absent' | 'other';
+
+/** Which workers may take a job, by their labels. One that gives no label has the empty one. */
+export interface Audience {
+  only?: string;
+  /** Any place on this machine. */
+  on?: string;
+  except?: string[];
+}
+
+export interface Offer extends SignedJob {
   connector: string;
+  actionId: string;
   deadline: number;
+  audience: Audience;
+  /** Its answer is given a `Sight`. */
+  doubted: boolean;
+}
+
+export interface Answered extends JobAnswer {
+  machine: string;
+  sight?: Sight;
+}
+
+/** `jobs/{id}`. It holds arguments, so it lasts only as long as its call. */
+export interface Job extends Offer {
   /** The agent and the claim of the one worker that may make the call. */
   claimedBy: string | null;
-  /** A `JobAnswer`, as text. */
+  machine?: string;
+  /** An `Answered`, as text. */
   answer?: string;
+}
+
+export function machineOf(label: string): string {
+  return label.split('/', 1)[0] ?? '';
+}
+
+function isFor({ only, on, except = [] }: Audience = {}, label: string): boolean {
+  return (
+    (only ?? label) === label && (on ?? machineOf(label)) === machineOf(label) && !except.includes(label)
+  );
 }
 
 /** A worker that is online is offered a job within one pause, so this need only cover that and two of its requests. */
@@ -23,11 +62,11 @@ const LONGEST_PAUSE_MS = 500;
 /** Offers a job, and gives the answer. `unclaimed` is certain: no worker has it, or can get it. */
 export async function offerJob(
   fleet: string,
-  job: Omit<Job, 'claimedBy' | 'answer'>,
+  job: Offer,
   signal: AbortSignal,
-): Promise<JobAnswer | 'unclaimed' | 'unanswered'> {
+): Promise<Answered | 'unclaimed' | 'unanswered'> {
   const ref = document<Job>(fleet, 'jobs', randomId());
-  const { writeTime } = await ref.create({ ...job, claimedBy: null });
+  const { writeTime } = await ref.create({ ...job, body: sealKeys(job.body), claimedBy: null });
   let answer = await answerTo(ref, CLAIM_MS, signal);
   if (!answer) {
     if (await won(ref.delete({ lastUpdateTime: writeTime }))) return 'unclaimed';
@@ -35,7 +74,7 @@ export async function offerJob(
   }
   // The answer must not be lost to a failed deletion, which `dropExpiredJobs` makes good.
   await ref.delete().catch(() => undefined);
-  return answer ? JSON.parse(answer) : 'unanswered';
+  return answer ? openKeys(JSON.parse(answer)) : 'unanswered';
 }
 
 function answerTo(ref: Ref<Job>, waitMs: number, signal: AbortSignal): Promise<string | undefined> {
@@ -44,7 +83,7 @@ function answerTo(ref: Ref<Job>, waitMs: number, signal: AbortSignal): Promise<s
 
 /** Only ids: a worker that went away while it waited has taken nothing with it. */
 export async function openJobs(
-  { fleet, connector }: { fleet: string; connector: string },
+  { fleet, connector, machine }: { fleet: string; connector: string; machine: string },
   waitMs: number,
   signal: AbortSignal,
 ): Promise<string[]> {
@@ -52,7 +91,9 @@ export async function openJobs(
     .where('connector', '==', connector)
     .where('claimedBy', '==', null);
   const live = (docs: DocumentSnapshot<Job>[]): string[] | undefined => {
-    const ids = docs.filter((job) => job.get('deadline') > Date.now()).map(({ id }) => id);
+    const ids = docs
+      .filter((job) => job.get('deadline') > Date.now() && isFor(job.get('audience'), machine))
+      .map(({ id }) => id);
     return ids.length > 0 ? ids : undefined;
   };
   return (await firstSeen(waitMs, signal, async () => live((await query.get()).docs))) ?? [];
@@ -62,6 +103,7 @@ export interface Claimant {
   fleet: string;
   id: string;
   by: string;
+  machine: string;
   /** Throws unless the claimant is one of this connector's workers. */
   admit(connector: string): void;
 }
@@ -69,16 +111,20 @@ export interface Claimant {
 export async function claimJob(claimant: Claimant): Promise<SignedJob> {
   const { job, update } = await load(claimant);
   const late = job.deadline <= Date.now() || job.answer !== undefined;
-  const mine = job.claimedBy === claimant.by;
-  if (late || !(mine || (job.claimedBy === null && (await update({ claimedBy: claimant.by }))))) {
-    throw new PalinodeError('wrong_state', 'The job is past its deadline, or another worker has it.');
+  const { by, machine } = claimant;
+  const open = job.claimedBy === null && isFor(job.audience, machine);
+  if (late || !(job.claimedBy === by || (open && (await update({ claimedBy: by, machine }))))) {
+    throw new PalinodeError('wrong_state', "The job is past its deadline, or is another worker's.");
   }
-  return { body: job.body, token: job.token };
+  return { body: openKeys(job.body), token: job.token, purpose: job.purpose, literal: job.literal };
 }
 
-export async function answerJob(claimant: Claimant, given: JobAnswer): Promise<void> {
-  const answer = JSON.stringify(given);
-  if (Buffer.byteLength(answer) > LIMITS.storedBytes) {
+export async function answerJob(
+  claimant: Claimant,
+  given: JobAnswer,
+  sightOf: (job: Job, read: Json) => Promise<Sight | undefined>,
+): Promise<void> {
+  if (jsonBytes(given) > LIMITS.storedBytes) {
     throw new PalinodeError(
       'too_large',
       `The answer is larger than the limit of ${LIMITS.storedBytes} bytes.`,
@@ -87,7 +133,11 @@ export async function answerJob(claimant: Claimant, given: JobAnswer): Promise<v
   const { job, update } = await load(claimant);
   if (job.claimedBy !== claimant.by)
     throw new PalinodeError('wrong_state', 'The job is not yours to answer.');
-  if (job.answer === undefined) await update({ answer, body: '', token: '' });
+  if (job.answer !== undefined) return;
+  const judged = job.doubted && given.outcome === 'succeeded';
+  const sight = judged ? await sightOf(job, given.result ?? null) : undefined;
+  const answer = JSON.stringify({ ...given, machine: job.machine ?? '', sight } satisfies Answered);
+  await update({ answer, body: '', token: '' });
 }
 
 /** Jobs whose caller was killed before it could delete them. Few exist at once, so `deadline` needs no index. */
