@@ -256,6 +256,7 @@ it('drafts from what shadow mode saw', async () => {
   expect(json.tools.create_ticket.undo).toEqual({
     tool: 'delete_ticket',
     args: { ticketId: '${result.ticketId}' },
+    confirm: true,
   });
   expect(out).not.toContain('Private words');
 });

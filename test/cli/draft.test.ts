@@ -1,12 +1,14 @@
 import { join } from 'node:path';
 import * as fc from 'fast-check';
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
+import { bindContract } from '../../functions/src/executor/contract.ts';
 import { fill } from '../../functions/src/policy/template.ts';
 import { checkConfig } from '../../functions/src/registry/check-config.ts';
 import { parseConfigText } from '../../functions/src/registry/config-text.ts';
 import { root } from '../../scripts/bootstrap/setup.js';
 import { draftConfig, draftLines } from '../../sdk/cli/draft/document.ts';
 import { proposeManifests } from '../../sdk/cli/draft/propose.ts';
+import { shapeOfValue } from '../../sdk/cli/draft/seen.ts';
 import { listedTools } from '../../sdk/cli/draft/sources.ts';
 import { plain } from '../../sdk/cli/terminal.ts';
 import { palinode, useFolder } from './palinode.ts';
@@ -20,10 +22,17 @@ const tool = (name, required, optional = [], more = {}) => ({
   },
   ...more,
 });
+const schemaOf = (fields) => ({
+  type: 'object',
+  properties: Object.fromEntries(fields.map((field) => [field, {}])),
+});
+const gives = (...fields) => ({ outputSchema: schemaOf(fields) });
+const manifestsOf = (tools) => draftConfig(proposeManifests(tools, 'c'), 'c', ['a']).tools;
+const draftOf = (...tools) => manifestsOf(listedTools(tools));
 const TOOLS = [
-  tool('get_contact', ['id']),
-  tool('update_contact', ['id'], ['name', 'home phone']),
-  tool('create_contact', ['name'], ['password']),
+  tool('get_contact', ['id'], [], gives('id', 'name', 'home phone')),
+  tool('update_contact', ['id'], ['name', 'home phone', 'notes']),
+  tool('create_contact', ['name'], ['password'], gives('id')),
   tool('delete_contact', ['id']),
   tool('rename_board', ['board', 'title']),
   tool('wire_transfer', ['account', 'amount_cents', 'currency']),
@@ -34,15 +43,94 @@ const proposals = proposeManifests(listedTools({ tools: TOOLS }), 'crm');
 const { tools: drafted } = draftConfig(proposals, 'crm', ['sales']);
 const notesOf = (name) => proposals.find((one) => one.tool === name).notes.join(' ');
 
-it('writes back only the fields that an update gave', () => {
+it('writes back what the read shows, and promises no undo for a call that writes more', () => {
   const { tier, observe, undo } = drafted.update_contact;
-  expect({ tier, observe }).toEqual({
-    tier: 'T0',
-    observe: { tool: 'get_contact', args: { id: '${args.id}' } },
-  });
-  const scope = { args: { id: 7, 'home phone': '2' }, before: { name: 'Ada', 'home phone': '1' } };
-  expect(fill(undo.args, scope)).toEqual({ id: 7, 'home phone': '1' });
+  expect([tier, observe.args]).toEqual(['T0', { tool: 'get_contact', args: { id: '${args.id}' } }]);
+  const before = { name: 'Ada', 'home phone': '1' };
+  expect(fill(undo.args, { args: { id: 7 }, before })).toEqual({ id: 7, ...before });
+  const tierOf = (args, state) => bindContract(drafted.update_contact, { args, before: state }).manifest.tier;
+  expect([
+    tierOf({ id: 7, name: 'Eve' }, before),
+    tierOf({ id: 7, notes: 'x' }, before),
+    tierOf({ id: 7, name: 'Eve' }, { 'home phone': '1' }),
+    tierOf({ id: 7, name: 'Eve' }, null),
+  ]).toEqual(['T0', 'T3', 'T3', 'T3']);
   expect(notesOf('update_contact')).toContain('CHECK');
+});
+
+it('restores a field that shadow mode never saw written', () => {
+  const seen = (name, args, result) => ({
+    tool: name,
+    fields: shapeOfValue(args).fields,
+    required: Object.keys(args),
+    listed: false,
+    result: shapeOfValue(result),
+    calls: [{ args, result }],
+  });
+  const ticket = { id: 1, status: 'open', owner: 'ann' };
+  const { update_ticket } = manifestsOf([
+    seen('get_ticket', { id: 1 }, { ok: true, ticket }),
+    seen('update_ticket', { id: 1, status: 'closed' }, {}),
+  ]);
+  expect(update_ticket.observe.at).toBe('/ticket');
+  expect(fill(update_ticket.undo.args, { args: { id: 1, owner: 'bo' }, before: ticket })).toEqual(ticket);
+});
+
+it.each([
+  ['a text that may be anything', tool('get_file_info', ['path'], [], gives('content'))],
+  ['a result that is not known', tool('read_file', ['path'])],
+  ['a preview', tool('get_file_preview', ['path'], [], gives('path', 'content'))],
+])('takes no snapshot from %s', (_, reader) => {
+  expect(draftOf(reader, tool('write_file', ['path', 'content'])).write_file).toEqual({
+    tier: 'T3',
+    connector: 'c',
+  });
+});
+
+describe('the undo of a creation', () => {
+  const create = tool('create_customer', ['name'], [], gives('id'));
+  const [read, remove] = [
+    tool('get_customer', ['id'], [], gives('id', 'name')),
+    tool('delete_customer', ['id']),
+  ];
+  const order = tool('create_order', ['customer_id']);
+  const undoWith = (...tools) => draftOf(create, remove, ...tools).create_customer.undo;
+
+  it('archives where it can', () => {
+    expect(undoWith(tool('archive_customer', ['id']))).toEqual({
+      tool: 'archive_customer',
+      args: { id: '${result.id}' },
+    });
+  });
+
+  it('deletes unattended only what it reads back, with a listing for each kind of dependant', () => {
+    expect(undoWith(read).confirm).toBeUndefined();
+    const { confirm, dependants } = undoWith(read, order, tool('list_orders', [], ['customer_id']));
+    expect([confirm, dependants]).toEqual([
+      undefined,
+      [{ tool: 'list_orders', args: { customer_id: '${result.id}' } }],
+    ]);
+  });
+
+  it.each([
+    ['no read', []],
+    ['no listing', [read, order]],
+    ['a listing by something else', [read, order, tool('list_orders', [], ['customer_email'])]],
+    ['things whose fields are not known', [read, tool('list_invoices', [])]],
+    ['a parent of any kind', [read, tool('create_note', ['parent_id'])]],
+  ])("waits for an operator's yes with %s", (_, tools) => {
+    expect(undoWith(...tools)).toMatchObject({ tool: 'delete_customer', confirm: true });
+  });
+});
+
+it('removes a link unattended only where a read shows whether it was there, and invents no deleted thing', () => {
+  const links = [tool('add_issue_label', ['issue', 'label']), tool('remove_issue_label', ['issue', 'label'])];
+  const undoWith = (...fields) =>
+    draftOf(...links, tool('get_issue', ['issue'], [], gives(...fields))).add_issue_label;
+  expect(undoWith('title').undo.confirm).toBe(true);
+  expect(undoWith('title', 'labels')).toMatchObject({ observe: { args: { tool: 'get_issue' } } });
+  expect(undoWith('title', 'labels').undo.confirm).toBeUndefined();
+  expect(drafted.delete_contact.undo).toBeUndefined();
 });
 
 it('pairs a creation with its deletion, and never stores a password', () => {
@@ -59,7 +147,6 @@ it('leaves a tool irreversible where its undo cannot be worked out, whatever it 
 });
 
 it('drafts no undo from a field that a known result lacks', () => {
-  const gives = (field) => ({ outputSchema: { properties: { [field]: {} } } });
   const nested = [
     tool('get_contact', ['id'], [], gives('contact')),
     tool('update_contact', ['id', 'name']),
@@ -86,15 +173,19 @@ it('always drafts a configuration that passes its check, whatever a server calls
   );
   const names = ['get_item', 'set_item', 'create_item', 'delete_item', 'send_mail', 'charge', 'refund'];
   const fields = fc.uniqueArray(field, { maxLength: 3 });
+  const results = fields.map((some) => gives(...some));
   await fc.assert(
-    fc.property(fc.tuple(...names.map((name) => fc.tuple(fc.constant(name), fields, fields))), (given) => {
-      const proposed = proposeManifests(listedTools(given.map((one) => tool(...one))), 'c');
-      const config = draftConfig(proposed, 'c', ['a']);
-      const printed = parseConfigText(draftLines(config, proposed).map(plain).join('\n'));
-      expect(printed).toEqual(config);
-      checkConfig(printed);
-    }),
-    { seed: 1, numRuns: 150 },
+    fc.property(
+      fc.tuple(...names.map((name) => fc.tuple(fc.constant(name), fields, fields, results))),
+      (given) => {
+        const proposed = proposeManifests(listedTools(given.map((one) => tool(...one))), 'c');
+        const config = draftConfig(proposed, 'c', ['a']);
+        const printed = parseConfigText(draftLines(config, proposed).map(plain).join('\n'));
+        expect(printed).toEqual(config);
+        checkConfig(printed);
+      },
+    ),
+    { seed: 1, numRuns: 400 },
   );
 });
 
@@ -110,10 +201,20 @@ it('drafts from a saved reply of tools/list', async () => {
   );
 });
 
-it('drafts from the real filesystem server', async () => {
-  const server = join(root, 'node_modules', '@modelcontextprotocol', 'server-filesystem', 'dist', 'index.js');
-  const { json } = await palinode(['draft', '--json', '--', process.execPath, server, file()]);
-  expect(json.tools.read_text_file.tier).toBe('read');
-  expect(json.tools.write_file.tier).not.toBe('read');
-  expect(checkConfig(json).tools.size).toBeGreaterThan(10);
-});
+it.each(['filesystem', 'memory'])(
+  'knows the real %s server, and drafts nothing of its own for it',
+  async (server) => {
+    const main = join(root, 'node_modules', '@modelcontextprotocol', `server-${server}`, 'dist', 'index.js');
+    const { json } = await palinode([
+      'draft',
+      '--json',
+      '--connector',
+      'c',
+      '--',
+      process.execPath,
+      main,
+      file(),
+    ]);
+    expect(json).toEqual({ connectors: { c: { type: 'worker', agents: ['my-agent'], server } } });
+  },
+);

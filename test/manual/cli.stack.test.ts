@@ -101,7 +101,7 @@ it('drafts manifests from a server, a saved list and shadow mode', async () => {
   await desk.run(block('docs/cli.md', 'palinode draft'), [/^$/, /tool: delete_ticket/, /send_invoice:/], {
     fill: { 'my-mcp-server': 'mcp-server-filesystem .' },
   });
-  expect(parse(desk.read('draft.yaml')).tools).toHaveProperty('write_file');
+  expect(Object.values(parse(desk.read('draft.yaml')).connectors)).toMatchObject([{ server: 'filesystem' }]);
 });
 
 it('classifies tools, and prints what is shown', async () => {

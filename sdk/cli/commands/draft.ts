@@ -2,7 +2,9 @@ import { writeFile } from 'node:fs/promises';
 import { type Command, Option } from 'commander';
 import type { ConfigInput } from '../../../functions/src/protocol/config.ts';
 import { connect } from '../connection.ts';
-import type { Proposal, SeenTool } from '../draft/propose.ts';
+import type { BuiltIn } from '../draft/built-in.ts';
+import type { Proposal } from '../draft/propose.ts';
+import type { SeenTool } from '../draft/seen.ts';
 import { CliError } from '../exit.ts';
 import { readConfig, readJson, readText } from '../files.ts';
 import { headersOf, type ServerOptions, withServerOptions } from '../mcp-server.ts';
@@ -24,6 +26,7 @@ interface Seen {
   agent: string;
   /** The tools that have a manifest. */
   known: string[];
+  server?: BuiltIn;
 }
 
 const NOTHING_NEW = 'No tool was found that needs a manifest.';
@@ -33,7 +36,7 @@ export function register(program: Command): void {
     .description("propose manifests from an MCP server's tools, or from what shadow mode saw")
     .argument('[server...]', 'the URL of an MCP server, or -- and its command')
     .option('--tools <file>', "a saved result of MCP's tools/list")
-    .option('--shadow', 'the tools that an agent in shadow mode called')
+    .option('--shadow', "the tools that an agent in shadow mode called, or what a server's tools gave it")
     .option('--agent <name>', 'the agent that calls these tools')
     .option('--connector <name>', 'what to call their connector; by default AGENT-tools')
     .option('--write', 'add the manifests and their grants to the configuration file; nothing is applied')
@@ -47,7 +50,7 @@ export function register(program: Command): void {
 }
 
 async function draft(server: string[], options: Options, command: Command): Promise<void> {
-  if ([server[0], options.tools, options.shadow].filter(Boolean).length !== 1) {
+  if (server[0] ? options.tools : !options.tools && !options.shadow) {
     throw new CliError('input', 'Give one of: an MCP server, --tools FILE, or --shadow.');
   }
   if (options.write && !options.shadow && !options.agent) {
@@ -59,15 +62,16 @@ async function draft(server: string[], options: Options, command: Command): Prom
     import('../draft/document.ts'),
   ]);
   const connector = options.connector ?? `${seen.agent}-tools`;
-  const proposals = proposeManifests(seen.tools, connector).filter(({ tool }) => !seen.known.includes(tool));
+  const isNew = ({ tool }: Proposal): boolean => !seen.known.includes(tool);
+  const proposals = proposeManifests(seen.tools, connector).filter(isNew);
   if (options.write) return write(seen, proposals, { ...options, connector }, command);
-  if (proposals.length === 0) throw new CliError('refused', NOTHING_NEW);
-  const config = draftConfig(proposals, connector, [seen.agent]);
+  if (proposals.length === 0 && !seen.server) throw new CliError('refused', NOTHING_NEW);
+  const config = draftConfig(proposals, connector, [seen.agent], seen.server);
   report(command, config, () => draftLines(config, proposals));
 }
 
 async function write(
-  { tools, agent }: Seen,
+  { tools, agent, server }: Seen,
   all: Proposal[],
   { config: file, connector, shadow }: Options & { connector: string },
   command: Command,
@@ -84,12 +88,14 @@ async function write(
   const proposals = all.filter(({ tool }) => !stated.has(tool));
   const names = tools.map(({ tool }) => tool);
   // A grant is a pattern, and an agent or a server chose these names.
-  const grants = names.filter(
-    (name) => !name.includes('*') && !isGranted(config.agents[agent]?.tools ?? [], name),
-  );
-  if (proposals.length + grants.length === 0) throw new CliError('refused', NOTHING_NEW);
-  const taken = [...stated].some(([name, tool]) => tool.connector === connector && !names.includes(name));
-  if (taken && !shadow) {
+  const grants = [
+    ...names.filter((name) => !name.includes('*')),
+    ...(server ? [`${connector}.*`] : []),
+  ].filter((name) => !isGranted(config.agents[agent]?.tools ?? [], name));
+  const addsServer = server !== undefined && config.connectors[connector]?.server !== server;
+  if (proposals.length + grants.length === 0 && !addsServer) throw new CliError('refused', NOTHING_NEW);
+  const others = [...stated].filter(([name, tool]) => tool.connector === connector && !names.includes(name));
+  if (others.length > 0 && (server ? addsServer : !shadow)) {
     throw new CliError(
       'input',
       `The connector ${connector} has other tools. Name a new one with --connector.`,
@@ -97,11 +103,12 @@ async function write(
   }
 
   const addition = {
-    ...(proposals.length > 0 && draftConfig(proposals, connector, [agent])),
+    ...((proposals.length > 0 || server) && draftConfig(proposals, connector, [agent], server)),
     agents: { [agent]: { tools: grants } },
   } as ConfigInput;
   await writeFile(file, withAddition(await readText(file), draftLines(addition, proposals).join('\n')).text);
   report(command, { file, ...addition }, () => [
+    ...(server ? [`This is the ${server} server, whose manifests are built in.`] : []),
     ...table(
       ['tool', 'tier', 'why'],
       proposals.flatMap(({ tool, manifest, notes }) =>
@@ -115,14 +122,26 @@ async function write(
 }
 
 async function gather(server: string[], options: Options, command: Command): Promise<Seen> {
-  const { listedTools, shadowTools } = await import('../draft/sources.ts');
-  if (options.shadow) {
-    const api = await connect(command);
-    const [seen, registry] = await Promise.all([shadowTools(api, options), api.call('registry')]);
-    return { ...seen, known: registry.tools.map(({ name }) => name) };
-  }
-  const listed = options.tools ? await readJson(options.tools) : await fromServer(server, options);
-  return { tools: listedTools(listed), agent: options.agent ?? 'my-agent', known: [] };
+  const [{ listedTools, shadowTools, withCalls }, { builtInServer }, { SERVERS }] = await Promise.all([
+    import('../draft/sources.ts'),
+    import('../draft/built-in.ts'),
+    import('../../../functions/src/connectors/worker/worker.ts'),
+  ]);
+  const api = options.shadow ? await connect(command) : undefined;
+  const [shadow, registry] = api ? await Promise.all([shadowTools(api, options), api.call('registry')]) : [];
+  const list = options.tools
+    ? await readJson(options.tools)
+    : server[0] && (await fromServer(server, options));
+  const tools =
+    list === undefined ? (shadow?.tools ?? []) : withCalls(listedTools(list), shadow?.tools ?? []);
+  // Only the proxy has the tools that built-in manifests use, and an agent's own may have the same names.
+  const builtIn = list !== undefined || shadow?.proxied ? builtInServer(tools) : undefined;
+  return {
+    tools: tools.filter(({ tool }) => !builtIn || !Object.hasOwn(SERVERS[builtIn], tool)),
+    agent: options.agent ?? shadow?.agent ?? 'my-agent',
+    known: registry?.tools.map(({ name }) => name) ?? [],
+    server: builtIn,
+  };
 }
 
 async function fromServer(server: string[], options: Options): Promise<unknown> {
