@@ -54,7 +54,11 @@ it('exports a ledger that verifies, and backtests it and a recorded run', async 
   };
   desk.write(
     'palinode.yaml',
-    JSON.stringify({ tools: { ...config.tools, send_money }, connectors: config.connectors }),
+    JSON.stringify({
+      ...config,
+      tools: { ...config.tools, send_money },
+      agents: { ...config.agents, banking: { owner: 'finance', tools: ['*'] } },
+    }),
   );
   desk.write('runs.jsonl', JSON.stringify(JSON.parse(block('docs/sentinel.md', 'send_money'))));
   desk.write('export.jsonl', desk.read('ledger.jsonl'));

@@ -5,7 +5,7 @@ import { keepReported, scrub } from '../executor/keep.ts';
 import { type Look, look } from '../executor/observe.ts';
 import { windowOf } from '../executor/outcome.ts';
 import { send } from '../executor/send.ts';
-import { record } from '../ledger/actions.ts';
+import { putOff, record } from '../ledger/actions.ts';
 import { fleetRef } from '../ledger/documents.ts';
 import { REGRET } from '../policy/rules.ts';
 import { type Action, type Reported, type UndoProgress, wholeIntent } from '../protocol/action.ts';
@@ -104,6 +104,7 @@ export class Compensation {
       route,
       windowMs: windowOf(undoable.contract),
     };
+    let earlier: Json | undefined;
     for (let sends = 0, pause = 25; ; ) {
       const { intent, acceptedAt } = this.#undo;
       const sent = intent !== null;
@@ -113,10 +114,18 @@ export class Compensation {
         undoable,
         sent,
       );
+      if (!sent && 'resource' in seen) earlier = seen.resource;
       const judge = (): Assessment | undefined =>
         'failed' in seen
           ? undefined
-          : assess({ planned, calls: this.#calls, undoable, others: this.#others, seen, sent });
+          : assess({
+              planned,
+              calls: this.#calls,
+              undoable,
+              others: this.#others,
+              seen: { ...seen, earlier },
+              sent,
+            });
       let found = judge();
       // Before a person is blamed, an action that has only just written is looked for.
       if (found?.kind === 'conflict' && (!sent || terms.restores))
@@ -287,8 +296,16 @@ export class Compensation {
     const action = this.#action;
     const { changes, overtakenBy = [] } = found?.kind === 'conflict' ? found : {};
     // Another look at an old failure has found nothing new.
-    if (stayedDone(action.state) && action.state === state && sameJson(overtakenBy, action.overtakenBy ?? []))
+    if (
+      stayedDone(action.state) &&
+      action.state === state &&
+      sameJson(overtakenBy, action.overtakenBy ?? [])
+    ) {
+      // Left due, it would have no timer, and nothing that frees it later would set one.
+      if (action.dueAt !== null)
+        this.#action = await writeStep(this.#work, action, (draft) => putOff(draft, action, REGRET, null));
       return undefined;
+    }
     const { contract } = this.#undoable;
     const reported = changes
       ? keepReported({ result: { changes } as Json }, contract, undefined)
