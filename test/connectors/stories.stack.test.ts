@@ -321,24 +321,28 @@ it.each([
   expect((await stack.db.doc(`users/${key}`).get()).exists).toBe(stays);
 });
 
-it.each([{ data: { n: 0 } }, {}])(
-  'takes the Firestore document %j for a document, and not for a reply about one',
-  async (first) => {
-    const fleet = await fleetOf(
-      { connectors: { docs: { type: 'firestore', collections: ['jobs'] } } },
-      { FIRESTORE_ALLOW: 'jobs' },
-    );
-    const [updated, deleted] = [stack.db.collection('jobs').doc(), stack.db.collection('jobs').doc()];
-    await Promise.all([updated.set(first), deleted.set(first)]);
-    const runId = await ranAll(
-      fleet,
-      ['docs.jobs.update', { key: updated.id, fields: { n: 1, status: 'retrying' } }],
-      ['docs.jobs.delete', { key: deleted.id }],
-    );
-    expect(await foreseeAndUndo(fleet, runId)).toEqual(['undo reversed', 'undo reversed']);
-    expect([(await updated.get()).data(), (await deleted.get()).data()]).toEqual([first, first]);
-  },
-);
+it.each([
+  { status: 'error', message: 'Card declined' },
+  { isError: true },
+  { result: null },
+  { status: 'queued', result: null },
+  { data: { n: 0 } },
+  {},
+])('takes the Firestore document %j for a document, and not for a reply about one', async (first) => {
+  const fleet = await fleetOf(
+    { connectors: { docs: { type: 'firestore', collections: ['jobs'] } } },
+    { FIRESTORE_ALLOW: 'jobs' },
+  );
+  const [updated, deleted] = [stack.db.collection('jobs').doc(), stack.db.collection('jobs').doc()];
+  await Promise.all([updated.set(first), deleted.set(first)]);
+  const runId = await ranAll(
+    fleet,
+    ['docs.jobs.update', { key: updated.id, fields: { n: 1, status: 'retrying' } }],
+    ['docs.jobs.delete', { key: deleted.id }],
+  );
+  expect(await foreseeAndUndo(fleet, runId)).toEqual(['undo reversed', 'undo reversed']);
+  expect([(await updated.get()).data(), (await deleted.get()).data()]).toEqual([first, first]);
+});
 
 describe('Slack', () => {
   async function setUp() {
