@@ -17,8 +17,12 @@ import { expect, it, onTestFinished } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { z } from 'zod';
 import { listen } from '../../scripts/stack/loopback.ts';
+import { draftConfig } from '../../sdk/cli/draft/document.ts';
+import { proposeManifests } from '../../sdk/cli/draft/propose.ts';
+import { listedTools } from '../../sdk/cli/draft/sources.ts';
 import { envOf, palinode } from '../cli/palinode.ts';
 import { useStack } from '../stack/index.ts';
+import { connect } from './office.ts';
 import { clientOf, FILESYSTEM, MEMORY, machineOf, proxied, scratch, TASKS, treeOf, undo } from './proxied.ts';
 
 const stack = useStack();
@@ -273,3 +277,40 @@ it.each([
   },
   60_000 + ROUNDS * 20_000,
 );
+
+it("deletes a customer unattended, but not one with a person's order", async () => {
+  const [customers, orders] = [new Map(), []];
+  const handlers = {
+    create_customer: ({ name }) => customers.set(name, { id: name, name }).get(name),
+    get_customer: ({ id }) => customers.get(id) ?? Promise.reject(new Error(`Customer ${id} not found`)),
+    delete_customer: ({ id }) => customers.delete(id),
+    list_orders: ({ customer_id }) => ({ orders: orders.filter((one) => one.customer_id === customer_id) }),
+  };
+  const schema = (...required) => ({
+    properties: Object.fromEntries(required.map((name) => [name, {}])),
+    required,
+  });
+  const listed = listedTools([
+    { name: 'create_customer', inputSchema: schema('name'), outputSchema: schema('id') },
+    { name: 'get_customer', inputSchema: schema('id'), outputSchema: schema('id', 'name') },
+    { name: 'delete_customer', inputSchema: schema('id') },
+    { name: 'create_order', inputSchema: schema('customer_id') },
+    { name: 'list_orders', inputSchema: schema('customer_id') },
+  ]);
+  const fleet = await stack.fleet({
+    ...draftConfig(proposeManifests(listed, 'crm'), 'crm', ['clerk']),
+    agents: { clerk: { owner: 'office', tools: ['*'] } },
+  });
+  const { palinode: client } = await connect(fleet, 'clerk');
+  const worker = client.work({
+    connector: 'crm',
+    perform: async ({ tool, args }) => handlers[tool](args),
+    isRead: () => false,
+  });
+  onTestFinished(() => worker.stop());
+  for (const name of ['ann', 'bo'])
+    await client.open({ id: 'r' }).call('create_customer', { name }, handlers.create_customer);
+  orders.push({ id: 'o1', customer_id: 'ann' });
+  const [kept, gone] = await undo(fleet);
+  expect([kept.state, gone.undo.check, [...customers.keys()]]).toEqual(['conflict', 'verified', ['ann']]);
+});
