@@ -79,7 +79,7 @@ it('outlives a change that has no bearing on its call, and shows one that has at
   const agents = { ...config.agents, other: { owner: 'legal', tools: ['*'] } };
   const set_product = { ...config.tools.set_product, undo: { tool: 'reset', args: { id: '${args.id}' } } };
   const unrelated = { name: 'no emails', when: 'action.tool == "email"', verdict: 'deny' };
-  const policy = { ...config.policy, rules: [...rules, unrelated] };
+  const policy = { ...config.policy, approvalSeconds: 100_000, rules: [...rules, unrelated] };
   await fleet.configure({ ...config, agents, policy, tools: { ...config.tools, set_product } });
   const stale = (await approver.get('approvals')).approvals.filter((one) => one.stale);
   expect(stale.map(({ id }) => id)).toEqual([edit.actionId]);

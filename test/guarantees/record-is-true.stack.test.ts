@@ -1,7 +1,7 @@
 // `failed`, `denied`, `reversed` and `verified` each need evidence, and a run reads as its actions stand.
 import { describe, expect, it } from 'vitest';
 import { CHARGE, openShop, price, reversalReaches, undo, WIRE } from '../shop.ts';
-import { useStack, waitFor } from '../stack/index.ts';
+import { startReceiver, useStack, waitFor } from '../stack/index.ts';
 
 const stack = useStack();
 const statusOf = async (fleet, runId = 'r') => (await fleet.run(runId)).status;
@@ -51,6 +51,19 @@ describe('a tool that has thrown', () => {
     });
   });
 
+  it.each([
+    ['email', { to: 'ann@client.example' }],
+    ['set_product', { id: 'p1', fields: { note: 'fragile' } }],
+  ])('has not failed by a read that would not show %s', async (tool, args) => {
+    const email = { observe: { tool: 'get_product', args: { id: 'p1' } } };
+    const { clerk } = await openShop(stack, { tools: { email } });
+    const { capability } = await waitFor(async () => {
+      const reply = await clerk.intercept({ runId: 'r', callId: 'c', attempt: 'a', tool, args });
+      return reply.capability && reply;
+    });
+    expect((await clerk.receipt({ capability, ...thrown })).state).toBe('unknown');
+  });
+
   it('has left no trace where the read answers with an envelope round null', async () => {
     const { clerk, far } = await openShop(stack);
     far.tools.find_charge = () => ({ result: null });
@@ -66,6 +79,17 @@ it('does not call a deletion verified by a read that never saw the thing', async
   await act('book');
   expect((await undo(fleet)).steps).toMatchObject([{ state: 'compensated', check: 'unchecked' }]);
   expect(far.calls('unbook')).toHaveLength(1);
+});
+
+it('does not call an action reversed by a read of another system', async () => {
+  const { fleet, act, config, products } = await openShop(stack);
+  await act('set_product', price(120));
+  const other = await startReceiver({ get_product: () => ({ price: 100, name: 'Lamp' }) });
+  await fleet.configure({ ...config, connectors: { shop: { type: 'webhook', url: other.url } } });
+  expect((await undo(fleet)).steps).toMatchObject([
+    { state: 'conflict', note: expect.stringContaining('another address') },
+  ]);
+  expect(products.p1.price).toBe(120);
 });
 
 describe("a run's status", () => {

@@ -1,6 +1,6 @@
 // An undo changes only what its action changed, and is called done only on evidence.
 import { describe, expect, it } from 'vitest';
-import { openShop, price, reversalReaches, states, undo } from '../shop.ts';
+import { CHARGE, openShop, price, reversalReaches, states, TOOLS, undo } from '../shop.ts';
 import { useStack, waitFor } from '../stack/index.ts';
 
 const stack = useStack();
@@ -186,6 +186,21 @@ it('leaves the value of a later action that stands, though it is the same as its
   ])
     await act('set_product', price(value), { runId });
   expect([states(await undo(fleet)), products.p1.price]).toEqual([['conflict'], 1]);
+});
+
+it('wakes an overtaken step once, though a failed step then blocks it', async () => {
+  const charge = { undo: { ...TOOLS.charge.undo, recheckSeconds: [1, 2, 4, 8] } };
+  const { fleet, act, charges } = await openShop(stack, { tools: { charge } });
+  const { actionId } = await act('set_product', price(1));
+  const paid = await act('charge', CHARGE, { causedBy: actionId });
+  await act('set_product', price(2), { runId: 'later' });
+  await undo(fleet);
+  charges.get(paid.actionId).status = 'paid';
+  await fleet.waitForStates('r', ['conflict', 'undo_failed']);
+  await undo(fleet, { runId: 'later' });
+  await expect.poll(() => fleet.get(`actions/${actionId}`)).toMatchObject({ overtakenBy: [], dueAt: null });
+  await stack.deliveries.idle();
+  expect((await fleet.run('r')).seq).toBeLessThan(50);
 });
 
 describe('a field that the action did not change', () => {

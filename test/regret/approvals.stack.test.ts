@@ -29,6 +29,24 @@ it('names who asked, and needs a second person', async () => {
   expect(far.calls('refund')).toHaveLength(1);
 });
 
+it('is not given by whoever set the flag that caused the undo', async () => {
+  const { fleet, dana } = await open();
+  await dana.post('intel', { party: CHARGE.customer, source: 'bank' });
+  expect((await decide(dana, await pending(fleet))).body.error.code).toBe('self_approval');
+});
+
+it('is for one try', async () => {
+  const { fleet, far, dana, ask, approver } = await open();
+  far.fail('refund', { before: 400 });
+  await ask();
+  const first = await pending(fleet);
+  await decide(approver, first);
+  await fleet.waitForStates('r', ['undo_failed']);
+  await dana.post(`actions/${first.actionId}/resolve`, { outcome: 'retry' });
+  await pending(fleet, first.id);
+  expect(far.calls('refund')).toHaveLength(1);
+});
+
 it('can be asked for again after a denial', async () => {
   const { fleet, far, ask, approver } = await open();
   const first = await ask();
@@ -95,6 +113,20 @@ describe('a change of configuration', () => {
     await fleet.configure({ ...config, ...move(config), policy: { rules: [{ ...byOwner, ...reworded }] } });
     await ask();
     expect((await pending(fleet)).code).toBe('undo_approval_required');
+    expect(far.calls('refund')).toEqual([]);
+  });
+
+  it('that renames the tool frees none from a rule that came after the action', async () => {
+    const { fleet, far, config, ask } = await open([]);
+    const { charge, ...tools } = config.tools;
+    await fleet.configure({ ...config, policy: { rules: [{ ...rule, verdict: 'deny' }] } });
+    await fleet.configure({
+      ...config,
+      tools: { ...tools, bill: charge },
+      policy: { rules: [{ ...rule, tools: ['bill'] }] },
+    });
+    await ask();
+    expect((await pending(fleet)).reason).toContain('before its tool');
     expect(far.calls('refund')).toEqual([]);
   });
 

@@ -84,6 +84,14 @@ it.each([{}, { agent: 'clerk' }])('denies its own calls too under the pause %j',
   expect(reply.capability).toBeUndefined();
 });
 
+it('does not allow a call again once the fleet is paused', async () => {
+  const { fleet, clerk } = await openShop(stack, { agent });
+  const call = { runId: 'r', callId: 'w', tool: 'wire', args: WIRE };
+  await clerk.intercept(call);
+  await fleet.post('pause');
+  expect((await clerk.intercept(call)).verdict).toBe('deny');
+});
+
 describe('a call that ran without an answer', () => {
   const call = { runId: 'r', callId: 'b', tool: 'book', args: { what: 'room' } };
 

@@ -29,7 +29,8 @@ export async function isStale(setup: FleetSetup, loaded: Loaded): Promise<boolea
   if (!approval || askedUnder === setup.digest) return false;
   const earlier = await earlierSetup(setup, askedUnder);
   const termsIn = approval.code.startsWith('undo_') ? undoTerms : callTerms;
-  return !earlier || canonical(termsIn(earlier, loaded)) !== canonical(termsIn(setup, loaded));
+  if (!earlier || setup.config.policy.approvalSeconds < earlier.config.policy.approvalSeconds) return true;
+  return canonical(termsIn(earlier, loaded)) !== canonical(termsIn(setup, loaded));
 }
 
 /** Nothing, where the ledger was loaded from an export without it. */
@@ -59,15 +60,13 @@ export function rulingOn(setup: Setup, { action, contract, result }: Loaded, age
 
 function callTerms(setup: Setup, loaded: Loaded): unknown {
   const { tool, tier, agent, amount } = loaded.action;
-  const { policy, agents } = setup.config;
-  const settings = own(agents, agent);
+  const settings = own(setup.config.agents, agent);
   // The arguments are held against the schema again as the call leaves.
   const { description: _prose, schema: _schema, ...manifest } = setup.tools.get(tool) ?? ({} as Manifest);
   return {
     manifest,
     connectors: connectorsOf(setup, loaded.contract),
     ruling: substance(rulingOn(setup, loaded, agent)),
-    approvalSeconds: policy.approvalSeconds,
     owner: settings?.owner,
     granted: isGranted(settings?.tools ?? [], tool),
     budget:

@@ -16,16 +16,16 @@ export interface Route extends Pick<Intent, 'connector' | 'deduplicatesMs'> {
 
 const digests = new WeakMap<ConnectorSetup, string>();
 
-/** A connector's lists only say which tools it has and who may use them, so they do not change where it leads. */
+/** Where a connector leads: its address and its credentials' names, and not which tools it has or how it is tuned. */
 export function connectorDigest({ connectors }: Setup, name = ''): string {
   const connector = connectors.get(name);
   if (!connector) return 'none';
-  const settings = Object.entries(isObject(connector.settings) ? connector.settings : {});
-  const digest =
-    digests.get(connector) ??
-    derivedId(connector.typeName, Object.fromEntries(settings.filter(([, value]) => !Array.isArray(value))));
-  digests.set(connector, digest);
-  return digest;
+  if (!digests.has(connector)) {
+    const settings = Object.entries(isObject(connector.settings) ? connector.settings : {});
+    const place = settings.filter(([key, value]) => typeof value === 'string' || key === 'port');
+    digests.set(connector, derivedId(connector.typeName, Object.fromEntries(place)));
+  }
+  return digests.get(connector) as string;
 }
 
 export function routeOf(
@@ -53,8 +53,8 @@ export function intend(
 }
 
 /** The connector may now lead elsewhere, where the key means nothing and no trace could be. */
-export function hasMoved(intent: Intent, route: Route): boolean {
-  return intent.connector !== '' && intent.connector !== route.connector;
+export function hasMoved(intent: Intent, connector: string): boolean {
+  return intent.connector !== '' && intent.connector !== connector;
 }
 
 export interface Resending {
@@ -71,7 +71,7 @@ export function mayResend(
   route: Route,
   { now, conditional, seenMissing }: Resending,
 ): boolean {
-  if (hasMoved(intent, route)) return false;
+  if (hasMoved(intent, route.connector)) return false;
   if (conditional) return true;
   const remembered = Math.min(intent.deduplicatesMs, route.deduplicatesMs);
   if (remembered === 0) return false;

@@ -13,7 +13,7 @@ export async function eraseFromJournals(fleet: string, actions: readonly Action[
   // The journal is where the configuration of the time put it.
   const sent = actions.filter(({ via, tier }) => via === 'execute' && tier !== 'read');
   for (const [digest, under] of Map.groupBy(sent, ({ configDigest }) => configDigest)) {
-    const setup = await loadSetup(fleet, digest ?? null);
+    const setup = await loadSetup(fleet, digest ?? null, { inForce: false });
     for (const [name = '', own] of Map.groupBy(under, ({ connector }) => connector)) {
       const connector = setup.connectors.get(name);
       if (!connector?.type.journals?.(connector.settings)) continue;

@@ -74,12 +74,6 @@ export function agentObserves({ connectors }: FleetSetup, { connector, observe }
   return connectors.get(observe?.connector ?? connector ?? '')?.type.agentObserves ?? false;
 }
 
-/** A resource without the fields that change by themselves. */
-export function steady(state: Json | undefined, observe: Observe | undefined): Json | undefined {
-  if (!isObject(state) || !observe?.ignore) return state;
-  return Object.fromEntries(Object.entries(state).filter(([field]) => !observe.ignore?.includes(field)));
-}
-
 /** The trace that a read has found, if any. */
 export function traceIn({ observed }: Look): Json | undefined {
   return observed === undefined || isAbsent(observed) ? undefined : observed;

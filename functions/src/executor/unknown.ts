@@ -101,7 +101,7 @@ async function seek(
   const seen = await look(setup, manifest, scopeOf(action, contract));
   const trace = about.traces ? traceIn(seen) : undefined;
   if (trace !== undefined) return { ...about, found: 'trace', trace };
-  if (hasMoved(intentOf(action), route)) return undefined;
+  if (hasMoved(intentOf(action), route.connector)) return undefined;
   if (seen.observed === undefined) return { ...about, found: 'unread' };
   // Undos may have written the resource since, so only the very values of a failed call bring it back.
   if (!about.traces && action.state === 'failed' && !holdsWhatWasAsked({ action, contract }, seen.observed))

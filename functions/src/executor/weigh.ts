@@ -2,17 +2,27 @@
 import { putOff } from '../ledger/actions.ts';
 import type { Draft } from '../ledger/draft.ts';
 import { conclude } from '../policy/predicates.ts';
+import { mentions } from '../policy/template.ts';
 import type { Action, Contract } from '../protocol/action.ts';
 import { isObject, type Json, sameJson } from '../protocol/json.ts';
 import { MINUTE } from '../protocol/limits.ts';
+import type { Manifest } from '../protocol/manifest.ts';
 import { leavesTrace } from '../registry/check-manifest.ts';
 import { findingsOf, type Loaded } from './check.ts';
 import { scopeOf } from './contract.ts';
-import { askedBy, byName, compareWithPreState, reachesBeyondRead } from './footprint.ts';
+import {
+  askedBy,
+  byName,
+  compareWithPreState,
+  reachesBeyondRead,
+  unseenArguments,
+  unseenFields,
+  writtenBy,
+} from './footprint.ts';
 import type { Secrets } from './keep.ts';
 import { type Look, traceIn } from './observe.ts';
 import { type Ending, recordOutcome, windowOf } from './outcome.ts';
-import { opened } from './reply.ts';
+import { isAbsent, opened } from './reply.ts';
 
 export function canBeRead({ manifest, before }: Contract): boolean {
   return manifest !== undefined && (leavesTrace(manifest) || before !== undefined);
@@ -25,7 +35,24 @@ export function effectShown(loaded: Loaded, seen: Look): boolean | undefined {
   if (!manifest || before === undefined || seen.observed === undefined || action.ran) return undefined;
   const { changed, moved, unmoved } = compareWithPreState(manifest, scopeOf(action, contract), seen.observed);
   if (moved || (changed && conclude(findingsOf(loaded, seen)) === 'verified')) return true;
-  return (unmoved || !changed) && !reachesBeyondRead(action, contract) ? false : undefined;
+  return (unmoved || !changed) && wouldShow(loaded, manifest, seen.observed) ? false : undefined;
+}
+
+/** Whether the read covers what the call does. One that is only there for a precondition may well not. */
+function wouldShow({ action, contract }: Loaded, manifest: Manifest, now: Json): boolean {
+  const { args, before = null } = contract;
+  if (reachesBeyondRead(action, contract)) return false;
+  if (isAbsent(before)) return true;
+  const written = writtenBy(manifest, scopeOf(action, contract));
+  const unseen = written ? unseenFields(written, before, now) : unseenArguments(args, before, now);
+  if (unseen.length > 0) return false;
+  const { tier, resource, undo } = manifest;
+  return (
+    tier === 'T0' ||
+    (tier === 'T1' && resource !== undefined) ||
+    written !== undefined ||
+    mentions(undo, 'before')
+  );
 }
 
 /** As far as the call and the resource share names. */

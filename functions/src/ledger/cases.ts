@@ -1,5 +1,4 @@
 import { read, readAll } from '../platform/firestore.ts';
-import { wakeAt } from '../platform/tasks.ts';
 import type { Entry, EntryKind } from '../protocol/entry.ts';
 import { PalinodeError } from '../protocol/errors.ts';
 import { CASE_PREFIX, type Case, type CaseStatus } from '../protocol/repair.ts';
@@ -7,6 +6,7 @@ import { change } from './change.ts';
 import { type RunKey, ref } from './documents.ts';
 import type { Draft } from './draft.ts';
 import { notify } from './notices.ts';
+import { setTimer } from './timers.ts';
 
 /** One fact in a case's life. */
 export interface CaseEvent {
@@ -87,7 +87,7 @@ export async function nudgeCase({ fleet, runId, kind }: Entry): Promise<void> {
 }
 
 export async function wakeCase(fleet: string, { id, dueAt }: Case): Promise<void> {
-  if (dueAt !== null) await wakeAt(ref(fleet, 'cases', id).path, dueAt);
+  if (dueAt !== null) await setTimer(fleet, 'cases', id, dueAt);
 }
 
 function refuseUnderWay({ id, status, dueAt }: Case): void {

@@ -4,11 +4,11 @@ import { isAlreadyThere, isContention, type Ref, snapshotsSoon } from '../platfo
 import { measure, traceparent } from '../platform/telemetry.ts';
 import { PalinodeError } from '../protocol/errors.ts';
 import { SECOND } from '../protocol/limits.ts';
-import type { Run } from '../protocol/records.ts';
+import type { Run, Tally } from '../protocol/records.ts';
 import { commit, type Seen } from './commit.ts';
 import { type RunKey, ref } from './documents.ts';
 import { Draft, Unread } from './draft.ts';
-import { withTally } from './tally.ts';
+import { countActions } from './tally.ts';
 import { wakeAfter } from './timers.ts';
 
 export interface Change<T> {
@@ -86,12 +86,12 @@ async function commitGroup(run: RunKey, group: Waiting[]): Promise<Waiting[]> {
     const seen: Seen = { data: new Map(), snapshots: new Map() };
     if (attempt === 1 && group.length === 1) see(seen, group[0]?.readEarlier ?? []);
     let applied: Applied;
-    let counted: Run | undefined;
+    let tally: Tally | undefined;
     do {
       await readInto(seen, [...head, ...group.flatMap(({ reads }) => reads)]);
       const stored = seen.data.get(runPath) as Run | undefined;
-      if (stored && !stored.tally) counted ??= await withTally(run, stored);
-      applied = applyAll(run, group, counted ? new Map(seen.data).set(runPath, counted) : seen.data);
+      if (stored && !stored.tally) tally ??= await countActions(run);
+      applied = applyAll(run, group, seen.data, tally);
     } while (applied.incomplete);
     try {
       await commit(run, applied.drafts, seen);
@@ -137,9 +137,15 @@ interface Applied {
   incomplete: boolean;
 }
 
-function applyAll(run: RunKey, group: Waiting[], read: ReadonlyMap<string, unknown>): Applied {
+function applyAll(run: RunKey, group: Waiting[], read: ReadonlyMap<string, unknown>, tally?: Tally): Applied {
   const applied: Applied = { drafts: [], settlers: [], incomplete: false };
   const known = new Map(read);
+  if (tally) {
+    const counting = new Draft(run, Date.now(), known);
+    counting.changeRun({ tally });
+    for (const [path, data] of counting.staged) known.set(path, data);
+    applied.drafts.push(counting);
+  }
   let bytes = 0;
   for (const waiting of group) {
     const draft = new Draft(run, waiting.now ?? Date.now(), known, waiting.trace);

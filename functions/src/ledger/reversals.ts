@@ -53,7 +53,7 @@ export function freeze(draft: Draft, why: { by: string; reason: string; partyKey
   const more = partyKeys?.filter((key) => !frozenParties.includes(key));
   if (frozen !== null || more?.length === 0) return;
   draft.append({ kind: 'frozen', by, data: more ? { reason, partyKeys: more } : { reason } });
-  draft.changeRun(more ? { frozenParties: [...frozenParties, ...more] } : { frozen: reason });
+  draft.changeRun(more ? { frozenParties: [...frozenParties, ...more] } : { frozen: reason, closed: false });
 }
 
 export function isFrozenFor(run: Run, { partyKeys }: Pick<Action, 'partyKeys'>): boolean {

@@ -35,10 +35,15 @@ export async function wakeForEntry({ fleet, actionId, set }: Entry): Promise<voi
   if (actionId && set?.dueAt != null) await setTimer(fleet, 'actions', actionId, set.dueAt);
 }
 
-/** For a `dueAt` that is already stored. All that falls due in one second shares a task, at that second's end. */
-export async function setTimer(fleet: string, name: Ticked, id: string, dueAt: number): Promise<void> {
+/** For a `dueAt` that is already stored. Actions, and notices, that fall due in one second share a task at its end. */
+export async function setTimer(
+  fleet: string,
+  name: Ticked | 'reversals' | 'cases',
+  id: string,
+  dueAt: number,
+): Promise<void> {
   // So near, the tick may have come and gone.
-  if (dueAt < Date.now() + TICK) return wakeAt(ref(fleet, name, id).path, dueAt);
+  if (!isTicked(name) || dueAt < Date.now() + TICK) return wakeAt(ref(fleet, name, id).path, dueAt);
   const { path, at } = tickOf(fleet, name, dueAt);
   if (ticksSet.has(path)) return;
   await wakeAt(path, at);

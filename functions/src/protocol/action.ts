@@ -18,7 +18,7 @@ export type PayloadRef = z.infer<typeof PayloadRef>;
 export const Intent = z.object({
   /** The idempotency key of every send. */
   key: z.string(),
-  /** The digest of the connector's settings, as they were for the first send. */
+  /** The digest of where the connector led, for the first send. */
   connector: z.string(),
   /** For how long that receiver said that it deduplicates. */
   deduplicatesMs: z.number(),

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { fleetRef, ref } from '../ledger/documents.ts';
 import { sha256 } from '../platform/digest.ts';
-import { read } from '../platform/firestore.ts';
+import { document, type Ref, read } from '../platform/firestore.ts';
 import { PalinodeError } from '../protocol/errors.ts';
 import type { JsonObject } from '../protocol/json.ts';
 import type { Fleet } from '../protocol/records.ts';
@@ -23,8 +23,8 @@ const loaded = new LRUCache<string, FleetSetup, { fleet: string; digest: string 
     if (json === undefined || (digest !== null && sha256(json) !== digest)) {
       throw new PalinodeError('misconfigured', `The stored configuration ${digest} is missing or altered.`);
     }
-    const document = JSON.parse(json);
-    return { ...buildSetup(document), fleet, digest, document };
+    const parsed = JSON.parse(json);
+    return { ...buildSetup(parsed), fleet, digest, document: parsed };
   },
 });
 const latest = new LRUCache<string, FleetSetup>({ max: 1000 });
@@ -37,6 +37,11 @@ export async function loadSetup(
   const setup = await loaded.forceFetch(`${fleet}/${digest}`, { context: { fleet, digest } });
   if (inForce) latest.set(fleet, setup);
   return setup;
+}
+
+/** The configurations that were in force before this one, oldest first. */
+export function appliedRef(fleet: string): Ref<{ applied: { digest: string; until: number }[] }> {
+  return document(fleet, 'state', 'configs');
 }
 
 export async function readFleet(fleet: string): Promise<Fleet> {

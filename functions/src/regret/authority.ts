@@ -1,4 +1,4 @@
-import { approvalFault, earlierSetup, isStale, rulingOn } from '../executor/approval-terms.ts';
+import { approvalFault, isStale } from '../executor/approval-terms.ts';
 import { record } from '../ledger/actions.ts';
 import {
   awaiting,
@@ -7,17 +7,20 @@ import {
   undoApprovalOf,
   withdrawApproval,
 } from '../ledger/approvals.ts';
+import { ref } from '../ledger/documents.ts';
 import type { Draft } from '../ledger/draft.ts';
 import { closeIncidentOf } from '../ledger/incidents.ts';
+import { read, readAll } from '../platform/firestore.ts';
 import { REGRET, type Ruling } from '../policy/rules.ts';
 import type { Action, UndoProgress } from '../protocol/action.ts';
-import { type JsonObject, jsonBytes, own } from '../protocol/json.ts';
+import { type JsonObject, jsonBytes } from '../protocol/json.ts';
 import { LIMITS } from '../protocol/limits.ts';
 import type { Reversal } from '../protocol/reversal.ts';
 import { stayedDone } from '../protocol/states.ts';
 import { personIn } from '../protocol/words.ts';
 import type { FleetSetup } from '../registry/configs.ts';
-import type { Setup } from '../registry/setup.ts';
+import { stateOf, watchRef } from '../sentinel/store.ts';
+import { bindingRuling } from './binding-rules.ts';
 import type { Undoable } from './evidence.ts';
 
 type Authority =
@@ -90,32 +93,13 @@ function whyAsk(
   return unguarded ? { code: UNGUARDED, reason: blind } : undefined;
 }
 
-/**
- * The rules in force speak of the fleet as it is now. Where the action's tool, agent or connector has since been
- * renamed or moved, they say nothing of it, and those that it was made or asked under still bind.
- */
-async function bindingRuling(setup: FleetSetup, undoable: Undoable): Promise<Ruling> {
-  const { action } = undoable;
-  const digests = new Set([action.configDigest, action.approval?.configDigest ?? action.configDigest]);
-  const earlier = await Promise.all([...digests].map((digest) => earlierSetup(setup, digest)));
-  const moved = earlier.filter(
-    (one): one is Setup => one !== undefined && placeIn(one, action) !== placeIn(setup, action),
-  );
-  const rulings = [setup, ...moved].map((one) => rulingOn(one, undoable, REGRET));
-  const strictest = (verdict: Ruling['verdict']): Ruling | undefined =>
-    rulings.find((one) => one.verdict === verdict);
-  return strictest('deny') ?? strictest('approval') ?? (rulings[0] as Ruling);
-}
-
-/** All that a rule can know an action by, and that a configuration can change. */
-function placeIn({ tools, connectors, config }: Setup, { tool, agent, connector = '' }: Action): string {
-  const manifest = tools.get(tool);
-  return JSON.stringify([
-    manifest?.tier,
-    manifest?.connector,
-    own(config.agents, agent)?.owner,
-    connectors.get(connector)?.sandbox,
-  ]);
+/** Whoever asked for a reversal, or had it go on. One that a flag caused was asked for by whoever set the flag. */
+export async function askersOf(fleet: string, { by, scope, resumedBy = [] }: Reversal): Promise<string[]> {
+  if (personIn(by) || scope.kind !== 'run') return [by, ...resumedBy];
+  const { signals } = stateOf(await read(watchRef({ fleet, runId: scope.runId })));
+  const keys = signals.flatMap(({ name, partyKeys }) => (name === 'flagged' ? partyKeys : []));
+  const flags = await readAll(keys.map((key) => ref(fleet, 'intel', key)));
+  return [by, ...flags.flatMap((flag) => flag?.by ?? []), ...resumedBy];
 }
 
 /** A rule wants a second person. Any other question may be answered by whoever asked for the undo. */
@@ -124,9 +108,9 @@ export function askToUndo(
   action: Action,
   question: Question,
   { undo, call }: { undo: UndoProgress; call: { tool: string; args: JsonObject } },
-  { by, resumedBy = [] }: Reversal,
+  asking: readonly string[],
 ): Action {
-  const askers = [by, ...resumedBy, ...(undo.retriedBy ? [undo.retriedBy] : [])];
+  const askers = undo.retriedBy ? [...asking, undo.retriedBy] : asking;
   const barred = {
     [BY_RULE]: [action.onBehalfOf, ...askers.map(personIn)].filter((name) => name !== undefined),
     [UNGUARDED]: [],

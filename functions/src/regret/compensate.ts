@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Outcome } from '../connectors/connector.ts';
-import { intend, type Route, routeOf } from '../executor/intent.ts';
+import { connectorDigest, hasMoved, intend, type Route, routeOf } from '../executor/intent.ts';
 import { keepReported, scrub } from '../executor/keep.ts';
 import { type Look, look } from '../executor/observe.ts';
 import { windowOf } from '../executor/outcome.ts';
@@ -8,18 +8,18 @@ import { send } from '../executor/send.ts';
 import { putOff, record } from '../ledger/actions.ts';
 import { fleetRef } from '../ledger/documents.ts';
 import { REGRET } from '../policy/rules.ts';
-import { type Action, type Reported, type UndoProgress, wholeIntent } from '../protocol/action.ts';
+import { type Action, intentOf, type Reported, type UndoProgress, wholeIntent } from '../protocol/action.ts';
 import { type Json, sameJson } from '../protocol/json.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../protocol/limits.ts';
 import { type State, stayedDone } from '../protocol/states.ts';
 import type { Check } from '../protocol/words.ts';
 import { type Assessment, assess, canReadBack } from './assess.ts';
-import { askToUndo, authorityFor } from './authority.ts';
+import { askersOf, askToUndo, authorityFor } from './authority.ts';
 import { callsOf, type PlannedCall } from './calls.ts';
 import type { Undoable } from './evidence.ts';
 import type { History } from './history.ts';
 import { lookAround } from './looks.ts';
-import { type Move, nextMove } from './next-move.ts';
+import { type Move, nextMove, type Sendable } from './next-move.ts';
 import { endUndo, progressOf, undoneAs } from './progress.ts';
 import { nextRecheck } from './recheck.ts';
 import { Halted, type Work, writeStep } from './work.ts';
@@ -28,7 +28,6 @@ import type { Writer } from './writers.ts';
 /** How long a call may keep saying "not now", and a read keep failing, before a person is told. */
 const PATIENCE = { retry: DAY, silence: 2 * MINUTE, pending: 60 * DAY };
 
-type Sendable = Extract<Assessment, { kind: 'send' }>;
 type Landed = Extract<Move, { kind: 'landed' }>;
 
 /** One action's undo: for each of its calls, look first, record intent, call, read back. */
@@ -104,6 +103,7 @@ export class Compensation {
       route,
       windowMs: windowOf(undoable.contract),
     };
+    const elsewhere = hasMoved(intentOf(this.#action), connectorDigest(setup, this.#action.connector));
     let earlier: Json | undefined;
     for (let sends = 0, pause = 25; ; ) {
       const { intent, acceptedAt } = this.#undo;
@@ -130,7 +130,15 @@ export class Compensation {
       // Before a person is blamed, an action that has only just written is looked for.
       if (found?.kind === 'conflict' && (!sent || terms.restores))
         found = await this.#readHistory(true).then(judge);
-      const move = nextMove({ ...terms, found, intent, acceptedAt, sends, now: Date.now() });
+      const move = nextMove({
+        ...terms,
+        found,
+        elsewhere: elsewhere && planned.first,
+        intent,
+        acceptedAt,
+        sends,
+        now: Date.now(),
+      });
       switch (move.kind) {
         case 'landed':
           return move;
@@ -173,9 +181,10 @@ export class Compensation {
       await this.#end(begun ? 'undo_failed' : authority.state, authority.note, 'unchecked');
     }
     if (authority.kind === 'ask') {
+      const askers = await askersOf(setup.fleet, reversal);
       const asked = { tool: call.tool, args: scrub(args, this.#undoable.contract, undefined) };
       this.#action = await writeStep(this.#work, action, (draft) =>
-        askToUndo(draft, action, authority.question, { undo: this.#undo, call: asked }, reversal),
+        askToUndo(draft, action, authority.question, { undo: this.#undo, call: asked }, askers),
       );
     }
     return authority.kind === 'granted';
@@ -299,6 +308,7 @@ export class Compensation {
     if (
       stayedDone(action.state) &&
       action.state === state &&
+      (state !== 'conflict' || action.undo?.note === note) &&
       sameJson(overtakenBy, action.overtakenBy ?? [])
     ) {
       // Left due, it would have no timer, and nothing that frees it later would set one.

@@ -129,11 +129,11 @@ export class History {
       return signed;
     };
     let signed = (await (this.#signed.get(runId) ?? replay())).get(id);
-    if (!signed?.state || !isWanted(signed.state))
+    if (!signed?.state || !isMeantToGo(signed.state))
       signed = (signed?.lastSeq ?? 0) < lastSeq ? (await replay()).get(id) : signed;
     return (
       signed !== undefined &&
-      isWanted(signed.state) &&
+      isMeantToGo(signed.state) &&
       signed.contract.digest === contract.digest &&
       signed.observation?.digest === observation?.digest
     );
@@ -150,7 +150,8 @@ export class History {
   }
 }
 
-const isWanted = (state: State): boolean => state === 'conflict' || state === 'reversing' || isUndone(state);
+const isMeantToGo = (state: State): boolean =>
+  state === 'conflict' || state === 'reversing' || isUndone(state);
 
 /** An earlier action matters if it ran beside this one, or if this one read a value that was meant to go. */
 function matters(other: Action, action: Action): boolean {

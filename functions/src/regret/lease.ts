@@ -3,6 +3,7 @@ import { type Change, change } from '../ledger/change.ts';
 import { ref } from '../ledger/documents.ts';
 import { chunks, firestore, isContention, snapshots } from '../platform/firestore.ts';
 import type { Run } from '../protocol/records.ts';
+import { statusOf } from '../protocol/run-status.ts';
 
 /** Someone else has the run now. Whoever meets this stops, and writes nothing more. */
 export class LeaseLost extends Error {
@@ -52,14 +53,15 @@ export class Lease {
         .filter(({ exists }) => exists)
         .map((snapshot) => ({ snapshot, ...(snapshot.data() as Run) }));
       if (runs.some(({ lease }) => lease && lease.until > now && lease.reversalId !== reversalId)) break;
-      const taken = { lease: { reversalId, until: now + this.#length }, reversalId, status: 'reversing' };
+      const lease = { reversalId, until: now + this.#length };
       try {
         return await firestore().runTransaction(
           async (transaction) =>
-            runs.map(({ snapshot, id, fence }) => {
+            runs.map(({ snapshot, ...run }) => {
+              const { id, fence } = run;
               transaction.update(
                 snapshot.ref,
-                { ...taken, fence: fence + 1 },
+                { lease, reversalId, status: statusOf({ ...run, lease }), fence: fence + 1 },
                 { lastUpdateTime: snapshot.updateTime },
               );
               return { id, fence: fence + 1 };

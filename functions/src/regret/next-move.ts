@@ -5,7 +5,7 @@ import type { Check } from '../protocol/words.ts';
 import type { Assessment } from './assess.ts';
 
 /** All that bears on one call of an undo. */
-interface Situation extends Pick<UndoProgress, 'intent' | 'acceptedAt'> {
+interface Circumstances extends Pick<UndoProgress, 'intent' | 'acceptedAt'> {
   /** Absent where the look failed. */
   found?: Assessment;
   /** A read can show that the call has landed. */
@@ -13,6 +13,8 @@ interface Situation extends Pick<UndoProgress, 'intent' | 'acceptedAt'> {
   restores: boolean;
   movesMoney: boolean;
   route: Route;
+  /** The action's connector has been pointed somewhere else since it ran. */
+  elsewhere?: boolean;
   /** How long a send's effect may take to show. */
   windowMs: number;
   /** Sends in this turn. */
@@ -20,7 +22,7 @@ interface Situation extends Pick<UndoProgress, 'intent' | 'acceptedAt'> {
   now: number;
 }
 
-type Sendable = Extract<Assessment, { kind: 'send' }>;
+export type Sendable = Extract<Assessment, { kind: 'send' }>;
 
 export type Move =
   | { kind: 'landed'; check: Check; inexact?: string }
@@ -32,29 +34,33 @@ export type Move =
 /** A longer wait is left to the timer. */
 const LONGEST_WAIT = 15 * SECOND;
 
+const ELSEWHERE =
+  'Its connector has another address now, and nothing of the action is there. Look where it was made.';
 const NOT_SHOWN = 'The undo was accepted, but reading back does not show it.';
 const LOST =
   'The reply to the undo was lost, and it cannot safely be sent again. Look, and resolve the action.';
 
 /** The one place that decides whether a compensation is sent. */
-export function nextMove(given: Situation): Move {
+export function nextMove(given: Circumstances): Move {
   const { found, intent, acceptedAt, restores } = given;
-  const situation = { ...given, readable: given.readable && !(found?.kind === 'send' && found.blind) };
+  const known = { ...given, readable: given.readable && !(found?.kind === 'send' && found.blind) };
   if (found?.kind === 'nothing')
     return { kind: 'end', state: 'unchanged', note: found.note, check: 'unchecked' };
+  if (found?.kind === 'done' && given.elsewhere && !intent)
+    return { kind: 'end', state: 'conflict', note: ELSEWHERE, check: 'inconclusive' };
   if (found?.kind === 'done') return { kind: 'landed', check: found.check, inexact: found.inexact };
   if (found?.kind === 'pending') return { kind: 'pending' };
   // What was pending was not this undo, which has still to be sent.
   if (found && intent?.sends === 0) return { kind: 'forget' };
-  if (found && acceptedAt !== null && !situation.readable) return { kind: 'landed', check: 'unchecked' };
-  if (found?.kind === 'send' && (intent ? isTimeToResend(situation, intent, found) : acceptedAt === null))
+  if (found && acceptedAt !== null && !known.readable) return { kind: 'landed', check: 'unchecked' };
+  if (found?.kind === 'send' && (intent ? isTimeToResend(known, intent, found) : acceptedAt === null))
     return found;
 
   const conflict =
     found?.kind === 'conflict' &&
     ({ kind: 'end', state: 'conflict', note: found.note, check: 'mismatch' } as const);
   if (conflict && (restores || found.final)) return conflict;
-  const wait = intent && (waitToResend(situation, intent) ?? waitToSee(situation, intent));
+  const wait = intent && (waitToResend(known, intent) ?? waitToSee(known, intent));
   if (wait) return wait;
   if (!found) return { kind: 'unreadable' };
   if (acceptedAt !== null) return { kind: 'end', state: 'undo_failed', note: NOT_SHOWN, check: 'mismatch' };
@@ -62,8 +68,8 @@ export function nextMove(given: Situation): Move {
   return (!intent && conflict) || { kind: 'end', state: 'undo_failed', note: LOST, check: 'inconclusive' };
 }
 
-function isTimeToResend(situation: Situation, intent: Intent, { expected }: Sendable): boolean {
-  const { acceptedAt, sends, now, restores, movesMoney, route, readable } = situation;
+function isTimeToResend(known: Circumstances, intent: Intent, { expected }: Sendable): boolean {
+  const { acceptedAt, sends, now, restores, movesMoney, route, readable } = known;
   const enough = sends >= MOST_SENDS || (sends > 0 && intent.sends >= MOST_SENDS);
   if (acceptedAt !== null || enough || now < intent.deadline) return false;
   const conditional = expected !== undefined && (restores || !movesMoney);
@@ -71,17 +77,17 @@ function isTimeToResend(situation: Situation, intent: Intent, { expected }: Send
 }
 
 /** Sends in quick succession all meet the same outage, so more are spread over the window. */
-function waitToResend(situation: Situation, intent: Intent): Move | undefined {
-  const { found, now, windowMs } = situation;
+function waitToResend(known: Circumstances, intent: Intent): Move | undefined {
+  const { found, now, windowMs } = known;
   const until = intent.firstAt + windowMs;
-  if (found?.kind !== 'send' || now >= until || !isTimeToResend({ ...situation, sends: 0 }, intent, found))
+  if (found?.kind !== 'send' || now >= until || !isTimeToResend({ ...known, sends: 0 }, intent, found))
     return undefined;
   return { kind: 'lookLater', at: Math.min(until, now + Math.max(SECOND, now - intent.firstAt)) };
 }
 
 /** A change may take a moment to show, and a request whose reply was lost may still be on its way. */
 function waitToSee(
-  { acceptedAt, readable, windowMs, now }: Situation,
+  { acceptedAt, readable, windowMs, now }: Circumstances,
   { deadline }: Intent,
 ): Move | undefined {
   const quietAt = (acceptedAt ?? deadline) + (readable ? windowMs : 0);

@@ -1,5 +1,5 @@
 import { record } from '../ledger/actions.ts';
-import { withdrawApproval } from '../ledger/approvals.ts';
+import { undoApprovalOf, withdrawApproval } from '../ledger/approvals.ts';
 import type { Draft } from '../ledger/draft.ts';
 import { closeIncidentOf, openIncident } from '../ledger/incidents.ts';
 import { notify, runLink } from '../ledger/notices.ts';
@@ -60,9 +60,13 @@ export function endUndo(draft: Draft, from: Action, ending: UndoEnding): Action 
     ? from
     : record(draft, from, { kind: 'undo_wanted', by, set: { state: 'reversing', wantedBy } });
   const { approval } = reversing;
-  const unanswered =
-    approval?.status === 'pending' &&
-    withdrawApproval(draft, reversing, draft.now < approval.expiresAt ? 'cancelled' : 'expired');
+  // An approval is for one try. A denial stays, as the reason why the action does.
+  const lapsed = approval?.status === 'pending' && draft.now >= approval.expiresAt;
+  const isSpent = approval?.status === 'pending' || (approval?.status === 'approved' && stayedDone(state));
+  const spent =
+    isSpent &&
+    undoApprovalOf(reversing) &&
+    withdrawApproval(draft, reversing, lapsed ? 'expired' : 'cancelled');
   const action = record(draft, reversing, {
     kind: 'undo_outcome',
     by,
@@ -72,7 +76,7 @@ export function endUndo(draft: Draft, from: Action, ending: UndoEnding): Action 
       wantedBy,
       checkUntil: null,
       undo: { ...undo, finishedAt: draft.now },
-      ...unanswered,
+      ...spent,
       overtakenBy: overtakenBy.length > 0 || from.overtakenBy ? overtakenBy : undefined,
       // What a person settles is due once more, so that the steps which waited for it go on.
       putOff: by === REGRET ? { until: ending.recheckAt ?? null } : null,

@@ -1,7 +1,7 @@
 import { ERASED, readAction } from '../executor/load.ts';
 import { recordOutcome } from '../executor/outcome.ts';
 import { actionIn, record } from '../ledger/actions.ts';
-import { withdrawApproval } from '../ledger/approvals.ts';
+import { undoApprovalOf, withdrawApproval } from '../ledger/approvals.ts';
 import { change } from '../ledger/change.ts';
 import { ref } from '../ledger/documents.ts';
 import type { Draft } from '../ledger/draft.ts';
@@ -74,12 +74,12 @@ function settle(
       note: 'To be tried again.',
       retriedBy: by,
     };
-    const refused = action.approval?.status !== 'approved' && withdrawApproval(draft, action, 'cancelled');
+    const spent = undoApprovalOf(action) && withdrawApproval(draft, action, 'cancelled');
     closeIncidentOf(draft, action, ['conflict', 'undo_failed'], by);
     return record(draft, action, {
       kind: 'undo_wanted',
       by,
-      set: { state: 'reversing', undo: afresh, ...refused },
+      set: { state: 'reversing', undo: afresh, ...spent },
     });
   }
   const state = outcome !== 'undone' ? 'unrecoverable' : action.tier === 'T0' ? 'reversed' : 'compensated';

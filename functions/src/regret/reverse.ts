@@ -1,9 +1,9 @@
 import pLimit from 'p-limit';
-import { fleetRef, ref } from '../ledger/documents.ts';
+import { fleetRef } from '../ledger/documents.ts';
+import { setTimer } from '../ledger/timers.ts';
 import { reportTampering } from '../ledger/tripwire.ts';
 import { randomId } from '../platform/digest.ts';
 import { describeError, log } from '../platform/log.ts';
-import { wakeAt } from '../platform/tasks.ts';
 import { annotate, measureLag, span } from '../platform/telemetry.ts';
 import type { Action } from '../protocol/action.ts';
 import { PalinodeError } from '../protocol/errors.ts';
@@ -37,13 +37,13 @@ export async function reverse(fleet: string, id: string, turnMs: number = TURN):
   const stopAt = Date.now() + turnMs;
   const setup = await currentSetup(fleet);
   const leaseMs = setup.config.regret.leaseSeconds * SECOND;
-  const path = ref(fleet, 'reversals', id).path;
+  const wakeAt = (time: number): Promise<void> => setTimer(fleet, 'reversals', id, time);
   for (let pass = 1; ; pass++) {
     const invocation = randomId();
     const reversal = await claim(fleet, id, invocation, leaseMs);
     if (reversal.worker?.invocation !== invocation) return;
     const work: Work = { setup, reversal, invocation, lease: new Lease(fleet, id, leaseMs), stopAt };
-    const watchdog = wakeAt(path, reversal.worker.until).catch((error) =>
+    const watchdog = wakeAt(reversal.worker.until).catch((error) =>
       log('WARNING', 'No timer was set', describeError(error)),
     );
     const about = { follows: reversal.trace, attributes: { fleet, reversal: id } };
@@ -55,8 +55,8 @@ export async function reverse(fleet: string, id: string, turnMs: number = TURN):
     });
     await watchdog;
     if (dueAt === null) return;
-    if (dueAt > Date.now() || Date.now() > stopAt) return wakeAt(path, dueAt);
-    if (pass === MOST_PASSES) return wakeAt(path, Date.now() + SECOND);
+    if (dueAt > Date.now() || Date.now() > stopAt) return wakeAt(dueAt);
+    if (pass === MOST_PASSES) return wakeAt(Date.now() + SECOND);
   }
 }
 

@@ -1,8 +1,9 @@
 // A step can hold up other reversals than its own. These find what it has set free, and make that due.
 import pLimit from 'p-limit';
-import { changeAction, putOff } from '../ledger/actions.ts';
+import { changeAction, putOff, record } from '../ledger/actions.ts';
 import { all, ref } from '../ledger/documents.ts';
-import { queryAll, readAll } from '../platform/firestore.ts';
+import type { Draft } from '../ledger/draft.ts';
+import { chunks, queryAll, readAll } from '../platform/firestore.ts';
 import { REGRET } from '../policy/rules.ts';
 import type { Action } from '../protocol/action.ts';
 import { PalinodeError } from '../protocol/errors.ts';
@@ -46,27 +47,31 @@ export async function wakeOvertaken(fleet: string, steps: readonly Action[]): Pr
     eachNaming(fleet, 'overtakenBy', ended.keys(), (action) => waiting.set(action.id, action)),
   ]);
   for (const other of others) if (other) ended.set(other.id, other);
-  const isFree = ({ state, overtakenBy = [], updatedAt }: Action): boolean =>
-    state === 'conflict' &&
-    overtakenBy.some((id) => {
+  const stillAhead = ({ overtakenBy = [], updatedAt }: Action): string[] =>
+    overtakenBy.filter((id) => {
       const other = ended.get(id);
-      return other !== undefined && (isUndone(other.state) || (other.undo?.finishedAt ?? 0) > updatedAt);
+      return !other || !(isUndone(other.state) || (other.undo?.finishedAt ?? 0) > updatedAt);
     });
-  await pLimit(32).map([...waiting.values()].filter(isFree), (found) =>
-    changeAction(
-      fleet,
-      found,
-      (draft, action) => isFree(action) && action.dueAt === null && putOff(draft, action, REGRET, draft.now),
-    ),
+  const isFreed = (action: Action): boolean =>
+    action.state === 'conflict' && stillAhead(action).length < (action.overtakenBy?.length ?? 0);
+  // Each ending wakes it once, so a step that cannot be taken up does not wake itself for ever.
+  await pLimit(32).map([...waiting.values()].filter(isFreed), (found) =>
+    changeAction(fleet, found, (draft, action) => {
+      const set = { overtakenBy: stillAhead(action), putOff: { until: draft.now } };
+      if (isFreed(action)) record(draft, action, { kind: 'undo_wanted', by: REGRET, set });
+    }),
   );
 }
 
 /** Ends each paused reversal of these runs whose work has been done another way. */
 export async function endSpent(fleet: string, steps: readonly Action[]): Promise<void> {
-  const runIds = new Set(steps.map(({ runId }) => runId));
-  const paused = await queryAll(all(fleet, 'reversals').where('status', '==', 'paused'));
-  const touched = paused.filter(({ scope }) => scope.kind !== 'run' || runIds.has(scope.runId));
-  await pLimit(4).map(touched, async (reversal) => {
+  const runIds = [...new Set(steps.map(({ runId }) => runId))];
+  // Only an alarm's reversal is ever paused, and that is of one run.
+  const found = await pLimit(8).map(chunks(runIds, 30), (some) =>
+    queryAll(all(fleet, 'reversals').where('scope.runId', 'in', some)),
+  );
+  const paused = found.flat().filter(({ status }) => status === 'paused');
+  await pLimit(4).map(paused, async (reversal) => {
     const settled = await settledSteps(fleet, reversal);
     if (!settled) return;
     const ending = {
@@ -74,7 +79,7 @@ export async function endSpent(fleet: string, steps: readonly Action[]): Promise
       note: 'Its work has been done another way.',
       exposure: totalExposure(settled),
     } as const;
-    const end = (stored: Reversal, draft: Parameters<typeof announce>[0]): Partial<Reversal> | undefined => {
+    const end = (stored: Reversal, draft: Draft): Partial<Reversal> | undefined => {
       if (stored.status !== 'paused') return undefined;
       announce(draft, { ...stored, ...ending });
       return { ...ending, calledOff: true, pausedBy: null, finishedAt: draft.now };

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { callOff } from '../ledger/call-off.ts';
+import { callOff, unmarkElsewhere } from '../ledger/call-off.ts';
 import { change } from '../ledger/change.ts';
 import { all, ref } from '../ledger/documents.ts';
 import { queryAll } from '../platform/firestore.ts';
@@ -25,22 +25,25 @@ async function callOffIfGroundless(
   const wanted = marked
     .filter(({ runId }) => runId === run.runId)
     .map((one) => ref(fleet, 'actions', one.id));
-  await change(run, {
+  const calledOff = await change(run, {
     reads: [watchRef(run), ref(fleet, 'reversals', id), ...wanted],
     apply(draft) {
       const reversal = draft.get(ref(fleet, 'reversals', id));
       const state = stateOf(draft.get(watchRef(run)));
       const flagged = state.signals.flatMap(({ name, partyKeys }) => (name === 'flagged' ? partyKeys : []));
-      if (reversal?.status !== 'paused' || !reversal.automatic || !flagged.includes(partyKey)) return;
+      if (reversal?.status !== 'paused' || !reversal.automatic || !flagged.includes(partyKey))
+        return undefined;
       const flags = draft.getAll(flagged.map((key) => ref(fleet, 'intel', key)));
       const signals = state.signals.filter(
         ({ name, partyKeys }) =>
           name !== 'flagged' || flags.some((flag) => flag && partyKeys.includes(flag.key)),
       );
-      if (wouldAlarm({ ...state, signals }, scope.partyKeys)) return;
+      if (wouldAlarm({ ...state, signals }, scope.partyKeys)) return undefined;
       const note = `Called off, because ${by} lifted the flag.`;
       draft.append({ kind: 'reversal_ended', by, data: { reversalId: id, status: 'done', note } });
       callOff(draft, reversal, draft.getAll(wanted), by, note);
+      return reversal;
     },
   });
+  if (calledOff) await unmarkElsewhere(run, [id], marked, by);
 }

@@ -1,4 +1,4 @@
-import { callOff, notBegun, unmark } from '../ledger/call-off.ts';
+import { callOff, notBegun, unmark, unmarkElsewhere } from '../ledger/call-off.ts';
 import { change } from '../ledger/change.ts';
 import { all, type RunKey, ref } from '../ledger/documents.ts';
 import type { Draft } from '../ledger/draft.ts';
@@ -26,10 +26,10 @@ export async function releaseRun(
     asked.map(({ id }) => queryAll(all(run.fleet, 'actions').where('wantedBy', '==', id))),
   );
   const open = marked.flat().filter((action) => notBegun(action) || action.state === 'reversing');
-  const byRun = Map.groupBy(open, ({ runId }) => runId);
-  const wantedIn = (runId: string) => (byRun.get(runId) ?? []).map(({ id }) => ref(run.fleet, 'actions', id));
   const reversals = asked.map(({ id }) => ref(run.fleet, 'reversals', id));
-  const wanted = wantedIn(run.runId);
+  const wanted = open
+    .filter(({ runId }) => runId === run.runId)
+    .map(({ id }) => ref(run.fleet, 'actions', id));
   const released = await change(run, {
     now,
     reads: [watchRef(run), ...wanted],
@@ -63,19 +63,12 @@ export async function releaseRun(
       return draft.run;
     },
   });
-  // What followed from this run in others stays too.
-  for (const runId of [...byRun.keys()].filter((other) => other !== run.runId)) {
-    await change(
-      { ...run, runId },
-      {
-        now,
-        apply(draft) {
-          for (const reversal of draft.getAll(reversals))
-            if (reversal?.calledOff) unmark(draft, reversal, draft.getAll(wantedIn(runId)), by);
-        },
-      },
-    );
-  }
+  await unmarkElsewhere(
+    run,
+    asked.map(({ id }) => id),
+    open,
+    by,
+  );
   return released;
 }
 

@@ -47,7 +47,11 @@ export async function interceptCall(
   const fresh =
     intentOf(action).invocation === proposal.invocation && at < (action.startedAt ?? 0) + START_WITHIN;
   const stopped = action.tier !== 'read' && (action.wantedBy || isFrozenFor(proposed.run, action));
-  if (action.state !== 'running' || action.ran || !(action.shadow || (fresh && !stopped)))
+  if (
+    action.state !== 'running' ||
+    action.ran ||
+    !((action.shadow && !proposed.paused) || (fresh && !stopped))
+  )
     return interceptReply(performed, at);
   return allowReply(action, capabilityFor(action), at);
 }

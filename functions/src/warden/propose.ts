@@ -28,6 +28,8 @@ export interface Proposed {
   setup: FleetSetup;
   action: Action;
   run: Run;
+  /** For a call that was decided before: its agent or the fleet is paused now. */
+  paused?: boolean;
   /** Present where the decision was made just now. */
   contract?: Contract;
 }
@@ -97,11 +99,13 @@ function decideIn(
       'This callId was already used in this run, for another tool, other arguments or the other of intercept and execute.',
     );
   }
-  if (earlier && !(proposal.ran && wasWithheld(earlier)))
-    return { setup, action: proposal.ran ? noteRan(draft, earlier, caller.id) : earlier, run: draft.run };
+  const view = viewIn(draft, setup, home, proposal.agent);
+  if (earlier && !(proposal.ran && wasWithheld(earlier))) {
+    const action = proposal.ran ? noteRan(draft, earlier, caller.id) : earlier;
+    return { setup, action, run: draft.run, paused: refuseIfPaused(view) !== undefined };
+  }
   if (!proposal.ran) draft.refuseIfFull();
 
-  const view = viewIn(draft, setup, home, proposal.agent);
   const causes = causesIn(draft, proposal);
   const refusal = refuseAtGate(proposal, view);
   const decision = refusal ?? (prepared && decideBound(draft, proposal, prepared, view, causes));

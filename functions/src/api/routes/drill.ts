@@ -1,6 +1,8 @@
 // A drill is an ordinary action and an ordinary reversal, so it tries the very path of a real undo.
+
+import { differences as differencesBetween } from '../../executor/footprint.ts';
 import { readAction } from '../../executor/load.ts';
-import { look, steady } from '../../executor/observe.ts';
+import { look } from '../../executor/observe.ts';
 import { change } from '../../ledger/change.ts';
 import { ref } from '../../ledger/documents.ts';
 import { requestReversal } from '../../ledger/reversals.ts';
@@ -9,7 +11,7 @@ import { redact } from '../../policy/redaction.ts';
 import type { Action } from '../../protocol/action.ts';
 import type { Drill } from '../../protocol/drill.ts';
 import { PalinodeError } from '../../protocol/errors.ts';
-import { isObject, type Json, own, sameJson } from '../../protocol/json.ts';
+import { isObject, type Json, own } from '../../protocol/json.ts';
 import { isGranted, undoCalls } from '../../protocol/manifest.ts';
 import { isInFlight, isWaiting } from '../../protocol/states.ts';
 import { type Caller, callerOf } from '../../registry/authenticate.ts';
@@ -135,16 +137,13 @@ async function compare(setup: FleetSetup, action: Action): Promise<Drill['differ
   const { manifest, contract, scope } = undoable;
   const { observed } = await look(setup, manifest, scope);
   if (observed === undefined) return undefined;
-  const [first, last] = [contract.before, redact(observed, manifest.redact)].map((state) =>
-    steady(state, manifest.observe),
-  );
-  return differencesOf(first, last);
-}
-
-function differencesOf(before: Json | undefined, after: Json | undefined): Drill['differences'] {
-  if (!isObject(before) || !isObject(after))
-    return sameJson(before, after) ? [] : [{ field: '', before, after }];
-  return [...new Set([...Object.keys(before), ...Object.keys(after)])]
-    .map((field) => ({ field, before: own(before, field), after: own(after, field) }))
-    .filter((one) => !sameJson(one.before, one.after));
+  const [first, last] = [contract.before, redact(observed, manifest.redact)];
+  const fields = new Set(differencesBetween(first, last, manifest.observe).map(([field]) => field));
+  const partOf = (state: Json | undefined, field?: string): Json | undefined =>
+    field !== undefined && isObject(state) ? own(state, field) : state;
+  return [...fields].map((field) => ({
+    field: field ?? '',
+    before: partOf(first, field),
+    after: partOf(last, field),
+  }));
 }
