@@ -6,6 +6,7 @@ import { openPayload } from '../../functions/src/ledger/payloads.ts';
 import { sealKeys } from '../../functions/src/platform/sealed-keys.ts';
 import { operatorOf } from '../cli/palinode.ts';
 import { openDesk } from '../manual/desk.ts';
+import { openShop } from '../shop.ts';
 import { startReceiver, useStack, waitFor } from '../stack/index.ts';
 import { expectNoSecrets } from '../stack/secrets.ts';
 
@@ -248,4 +249,15 @@ describe('an export that withholds secrets', () => {
     const { out } = await operatorOf(fleet)(['backtest', 'ledger.jsonl', '--jsonl'], { cwd: desk.cwd });
     expect(JSON.parse(out)).toMatchObject({ id: 'r', refused: [] });
   });
+});
+
+it('masks a result that only its arguments show to be a secret, in entries and exports too', async () => {
+  const { fleet, act, far } = await openShop(stack, {
+    tools: { setting: { tier: 'read', connector: 'shop' } },
+  });
+  far.tools.setting = () => 'tr0ub4dor-horse';
+  expect((await act('setting', { key: 'db_password' })).result).toBe('tr0ub4dor-horse');
+  const shown = JSON.stringify([await fleet.get('runs/r/entries'), await fleet.get('export')]);
+  expect(shown).toContain('db_password');
+  expect(shown).not.toContain('tr0ub4dor');
 });

@@ -1,5 +1,6 @@
 import { cutText } from '../ledger/context.ts';
 import { keyedDigest } from '../platform/keyring.ts';
+import { secretNamedIn } from '../platform/masking/names.ts';
 import { pointAt } from '../policy/predicates.ts';
 import { redact, secretsIn } from '../policy/redaction.ts';
 import { pathsUsed } from '../policy/template.ts';
@@ -36,9 +37,15 @@ export function keepError(
     : cutText(scrub(error, contract, secrets), ERROR_BYTES);
 }
 
+/** A payload is shown apart from its arguments, and only those may say that it holds a secret. */
+function labelOf({ args }: Contract): { name?: string } {
+  const name = secretNamedIn(args)?.slice(-200);
+  return name ? { name } : {};
+}
+
 /** What is stored of an outcome. Of a result that is too large: what the contract needs, and a digest. */
 export function keepReported({ result, error }: Reported, contract: Contract, secrets: Secrets): Reported {
-  const kept = { error: keepError(error, contract, secrets) };
+  const kept = { error: keepError(error, contract, secrets), ...labelOf(contract) };
   if (result === undefined) return kept;
   const whole = deeperThan(result) ? undefined : JSON.stringify(result);
   if (whole && !blind(contract, secrets) && Buffer.byteLength(whole) <= LIMITS.keptBytes) {
@@ -88,6 +95,7 @@ export function keepObservation(observation: Observation, contract: Contract, se
       observed,
       left: scrub(observation.left, contract, secrets),
       late: observation.late,
+      ...labelOf(contract),
       error,
       findings,
     };

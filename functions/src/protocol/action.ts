@@ -186,6 +186,8 @@ export type Contract = z.infer<typeof Contract>;
 export const Reported = z.object({
   result: Json.optional(),
   error: z.string().optional(),
+  /** The secret that the call's arguments name, so that this is masked wherever it is shown. */
+  name: z.string().optional(),
   /** The digest of the whole, where only what the contract needs was kept. */
   wholeDigest: z.string().optional(),
 });
@@ -207,6 +209,7 @@ export const Observation = z.object({
   left: Json.optional(),
   /** No read came soon enough to tell the call's work from anyone else's. */
   late: z.boolean().optional(),
+  name: Reported.shape.name,
   error: z.string().optional(),
   findings: z.array(Finding),
 });

@@ -22,6 +22,8 @@ import { gatherScope, refuseBroken } from './scope.ts';
 import { pastLimit } from './sieve.ts';
 import { isStep, membersDigest } from './store.ts';
 
+const UNTRIED = 'The service could not be asked in time whether it would take the call.';
+
 type Played = Foreseen & { action: Action; shown: Pick<PlannedStep, 'parties' | 'calls' | 'changes'> };
 
 /** What an undo would do. It reads, and changes nothing. `members` is what binds the real undo. */
@@ -33,13 +35,13 @@ export async function dryRun(
   const { fleet } = setup;
   const { actions } = refuseBroken(await gatherScope(fleet, scope, include));
   let played = await play(setup, actions, new Map());
-  const refused = await rehearse(setup, played);
+  const { refused, untried } = await rehearse(setup, played);
   if (refused.size > 0) played = await play(setup, actions, refused);
 
   const steps = played.map(({ action, will, note, shown }) => ({
     ...stepOf(action),
     will,
-    note,
+    note: untried.has(action.id) ? `${note} ${UNTRIED}`.trim() : note,
     ...shown,
   }));
   const staying = played.map(({ action: { amount, undoable }, will }) => ({
@@ -144,9 +146,13 @@ function isFreedBy(
 }
 
 /** Some services can try the calls out, and know of constraints that no read shows. Returns why each step would be refused. */
-async function rehearse(setup: FleetSetup, played: readonly Played[]): Promise<Map<string, string>> {
+async function rehearse(
+  setup: FleetSetup,
+  played: readonly Played[],
+): Promise<{ refused: Map<string, string>; untried: Set<string> }> {
   const calls = played.flatMap(({ action, calls }) => calls.map((call) => ({ id: action.id, ...call })));
   const refused = new Map<string, string>();
+  const untried = new Set<string>();
   for (const [connector, some] of Map.groupBy(calls, (call) => call.connector)) {
     if (!setup.connectors.get(connector ?? '')?.type.rehearses) continue;
     const item = {
@@ -161,8 +167,9 @@ async function rehearse(setup: FleetSetup, played: readonly Played[]): Promise<M
       { connector, observe: { tool: 'rehearse', args: '${item}' } },
       { item },
     );
+    if (observed === undefined) for (const { id } of some) untried.add(id);
     for (const [i, refusal] of ((observed ?? []) as Rehearsal).entries())
       if (refusal && some[i]) refused.set(some[i].id, `The service would refuse it: ${refusal.error}`);
   }
-  return refused;
+  return { refused, untried };
 }

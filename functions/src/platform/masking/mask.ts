@@ -4,14 +4,14 @@ import { REDACTED, scrubberOf } from '../scrubber.ts';
 import { hideKeys } from '../sealed-keys.ts';
 import { DEEPEST, mapChildren, TOO_DEEP } from '../texts.ts';
 import { assignmentsIn } from './assignments.ts';
-import { isHarmless, isSecretName } from './names.ts';
+import { isHarmless, isSecretName, secretNamedIn } from './names.ts';
 import { type Span, shapesIn } from './shapes.ts';
 
 /** In Palinode's own records, these fields hold what agents and tools said. */
 // biome-ignore format: a list of words
 const DATA = new Set([
   'args', 'before', 'after', 'result', 'error', 'observed', 'left', 'found', 'value', 'expected', 'now', 'restoreTo', 'task',
-  'left', 'resource', 'fields',
+  'resource', 'fields',
 ]);
 
 /** And these hold what has to stay exact: ids to ask by, signed statements, and schemas. */
@@ -21,9 +21,8 @@ const EXACT = new Set([
 ]);
 
 /** In `{field: "password", now, restoreTo}` or `{name: "API_KEY", value}`, one field names the others. */
-const NAMING = /^(?:field|name|key|path|column|header|variable)$/i;
 const NAMED =
-  /^(?:(?:old|new)?_?value|old|new|from|to|before|after|now|restoreTo|found|expected|result|observed)$/i;
+  /^(?:(?:old|new)?_?value|old|new|from|to|before|after|now|restoreTo|found|expected|result|observed|left)$/i;
 
 /** The secrets that are also looked for where nothing names them. */
 const MOST_ECHOES = 256;
@@ -134,11 +133,7 @@ function withoutEchoes(node: unknown, scrub: (text: string) => string, inData: b
 /** The name of a secret that an object gives in one of its values. A finding gives it in its predicate, and a call in its arguments. */
 function nameWithin(node: object): string | undefined {
   if (!isObject(node)) return undefined;
-  const fields = [node, node.predicate, node.args].filter(isObject).flatMap((one) => Object.entries(one));
-  return fields.find(
-    (field): field is [string, string] =>
-      NAMING.test(field[0]) && typeof field[1] === 'string' && !/\s/.test(field[1]) && isSecretName(field[1]),
-  )?.[1];
+  return secretNamedIn(node) ?? secretNamedIn(node.predicate) ?? secretNamedIn(node.args);
 }
 
 /** As in `["--password", "x"]`, or a header given as a pair. */

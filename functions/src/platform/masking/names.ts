@@ -1,4 +1,5 @@
 // Which names are those of secrets. A name is read as words, so `dbPassword`, `DB_PASSWORD` and `db.password` are one.
+import { isObject } from '../../protocol/json.ts';
 
 const wordSet = (words: string): Set<string> => new Set(words.split(/\s+/));
 
@@ -39,6 +40,16 @@ export function isSecretName(whole: string): boolean {
   if (HARMLESS.has(before)) return false;
   // `STRIPE_KEY` is a variable that holds one. `issueKey` and `key` are ids.
   return AT_THE_END.test(last) || (last === 'key' && before !== '' && !/[a-z]/.test(name));
+}
+
+const NAMING = /^(?:field|name|key|path|column|header|variable)$/i;
+
+/** The secret that an object is about, as in `{name: "API_KEY", value}`. */
+export function secretNamedIn(node: unknown): string | undefined {
+  return Object.entries(isObject(node) ? node : {}).find(
+    (field): field is [string, string] =>
+      NAMING.test(field[0]) && typeof field[1] === 'string' && !/\s/.test(field[1]) && isSecretName(field[1]),
+  )?.[1];
 }
 
 function wordsOf(name: string): string[] {
