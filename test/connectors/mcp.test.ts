@@ -37,7 +37,7 @@ it.each([
 
 it.each(['failed', 'unknown'])('takes isError for %s where the operator says so', async (toolErrors) => {
   const { call } = await open({ ...server.settings, toolErrors }, server.secrets);
-  expect(await call('say', { reply: { ...text('No stock.'), isError: true } })).toEqual({
+  expect(await call('say', { reply: { ...text('No stock.'), isError: true } })).toMatchObject({
     kind: toolErrors,
     error: expect.stringContaining('No stock.'),
   });

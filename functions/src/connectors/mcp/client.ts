@@ -93,7 +93,8 @@ export async function openMcp(
       const error = `The tool answered with an error: ${said}`;
       if (_meta?.['palinode/conflict'] === true) conflict(error);
       if (call.purpose === 'observe' || outcomeOfToolError(said, call.tool) === 'failed') fail(error);
-      throw new Ended({ kind: isAboutOutput(said) ? 'unknown' : toolErrors, error });
+      if (toolErrors === 'failed' && !isAboutOutput(said)) fail(error);
+      throw new Ended({ kind: 'unknown', error, ended: true });
     }
     if (structuredContent !== undefined) return structuredContent as Json;
     return texts.length === content.length ? resultOf(texts.join('\n')) : (content as Json);
