@@ -40,6 +40,6 @@ it('settles an error by reading, and undoes the call that had its effect', async
 
   expect(await act(-1)).toMatchObject({ state: 'failed' });
   expect(await act(5)).toMatchObject({ state: 'executed' });
-  expect(states(await undo(fleet))).toEqual(['reversed']);
+  expect(states(await undo(fleet))).toEqual(['reversed', 'failed']);
   expect(lamp).toEqual({ price: 100 });
 });
