@@ -8,7 +8,7 @@ import { Receiver } from '../stack/receiver.ts';
 import type { Stack } from '../stack/stack.ts';
 import type { Phase } from './cases.ts';
 import { manifestsOf } from './manifests.ts';
-import { type Action, neverRan, type Said } from './oracle.ts';
+import { type Action, isUndone, neverRan, type Said } from './oracle.ts';
 import type { Player } from './player.ts';
 
 /** How long nothing may happen before unfinished work counts as stuck. */
@@ -108,15 +108,18 @@ class Operator {
     }
     const players = new Set(steps.map(({ player }) => player));
     for (const player of players) for (const action of player.oracle.actions) action.sent = [];
+    const actions = [...players].flatMap(({ oracle }) => oracle.actions);
+    const waiting = new Set(actions.filter(({ said }) => said.state === 'conflict'));
     for (const player of players) player.failReads('undo');
     await Promise.all(scopes.map((scope) => this.#fleet.post('undo', scope)));
     await this.#settle();
 
-    const planned = new Set(steps.map(({ action }) => action));
     for (const { step, player, action } of steps) {
       if (player.step.outage) continue;
       const { oracle } = player;
-      const helped = oracle.actions.some((one) => !planned.has(one) && one.sent.length > 0);
+      const helped = oracle.actions.some(
+        (one) => waiting.has(one) && (one.sent.length > 0 || isUndone(one.said)),
+      );
       oracle.judgePlan(action, step, { asked: this.#asked.has(action.id), helped });
     }
   }

@@ -285,7 +285,9 @@ export class Oracle {
     if (!isUndone(said)) return false;
     const leavesRow = action.found === null && this.#case.upsert === 'with no case';
     return (
-      said.state === 'reversed' || said.check === 'verified' || (this.isReadable && !leavesRow && !approved)
+      said.state === 'reversed' ||
+      said.check === 'verified' ||
+      (this.isReadable && !this.#case.far.deaf && !leavesRow && !approved)
     );
   }
 

@@ -7,7 +7,7 @@ import {
   unseenArguments,
   valueAt,
 } from '../executor/footprint.ts';
-import { putInside } from '../executor/reply.ts';
+import { opened, putInside } from '../executor/reply.ts';
 import { evaluateExactly } from '../policy/expression.ts';
 import { conclude } from '../policy/predicates.ts';
 import { REDACTED } from '../policy/redaction.ts';
@@ -189,8 +189,10 @@ function isCoveredByRead(planned: PlannedCall, undoable: Undoable): boolean {
     (planned.call.observe && !planned.first)
   )
     return false;
-  const before = JSON.stringify(contract.before);
-  const wasThere = (value: Json): boolean => before.includes(JSON.stringify(value));
+  const before = JSON.stringify(opened(contract.before ?? null));
+  const wasThere = (value: Json): boolean =>
+    before.includes(JSON.stringify(value)) ||
+    (isObject(value) && Object.keys(value).length > 0 && Object.values(value).every(wasThere));
   const returned = pathsUsed(planned.call.args).filter(
     ([root, ...path]) => root === 'result' && path.length > 0,
   );
@@ -384,7 +386,9 @@ function showsInFields(planned: PlannedCall, undoable: Undoable): boolean {
   } = undoable;
   if (planned.written || before === undefined) return planned.written !== undefined;
   const changed =
-    after === undefined ? undefined : changesBetween(before, after, manifest.observe, undoable.asked);
+    after === undefined
+      ? undefined
+      : changesBetween(opened(before), opened(after), manifest.observe, undoable.asked);
   if (planned.draws.length > 0 && (changed ?? []).every((path) => path.length > 0)) return true;
   return (
     manifest.tier === 'T0' &&

@@ -1,11 +1,11 @@
 // The calls of an undo, and what each does with the values that were there before.
 import { writtenFields } from '../executor/contract.ts';
-import { byName, isBookkeeping, type Path } from '../executor/footprint.ts';
+import { type Asked, byName, isBookkeeping, type Path } from '../executor/footprint.ts';
 import { isIdKey } from '../executor/ids.ts';
 import { opened } from '../executor/reply.ts';
 import { ExpressionError, evaluateExactly, isTrue, type Scope } from '../policy/expression.ts';
 import { conditionOf, fill, fillObject, mentions, pathsUsed } from '../policy/template.ts';
-import type { Json, JsonObject } from '../protocol/json.ts';
+import { isObject, type Json, type JsonObject } from '../protocol/json.ts';
 import { type UndoCall, undoCalls } from '../protocol/manifest.ts';
 import { vocabulary, wordsOf } from '../warden/classifier/words.ts';
 import type { Undoable } from './evidence.ts';
@@ -92,8 +92,22 @@ export function sendsEarlierValues(planned: PlannedCall, { action }: Undoable): 
   return writesPreState(planned) || repeats || namesEarlierValues(planned);
 }
 
+/** The earlier values that the far end gave and the undo sends. They outrank a pre-state that a rival call has outdated. */
+export function toldBy({ manifest, scope }: Undoable): Asked {
+  const telling = undoCalls(manifest).filter((call) => !call.each && namesEarlierValues({ call }));
+  const given = telling.flatMap(({ args }) =>
+    Object.entries(isObject(args) ? args : {}).filter(([, value]) => mentions(value, 'result')),
+  );
+  try {
+    return byName(fillObject(Object.fromEntries(given), scope));
+  } catch (error) {
+    if (error instanceof ExpressionError) return new Map();
+    throw error;
+  }
+}
+
 /** As in `${result.previous}`. */
-export function namesEarlierValues({ call }: PlannedCall): boolean {
+function namesEarlierValues({ call }: Pick<PlannedCall, 'call'>): boolean {
   return pathsUsed(call.args).some(([, ...path]) => path.flatMap(wordsOf).some((word) => EARLIER.has(word)));
 }
 

@@ -21,6 +21,7 @@ import { stepOf } from './progress.ts';
 import { gatherScope, refuseBroken } from './scope.ts';
 import { pastLimit } from './sieve.ts';
 import { isStep, membersDigest } from './store.ts';
+import { overlap, spanOf } from './writers.ts';
 
 const UNTRIED = 'The service could not be asked in time whether it would take the call.';
 
@@ -76,8 +77,11 @@ async function play(
   const results = new Map<string, StepResult>();
   const touched = new Set<string | undefined>();
   /** An action as the steps so far would leave it. */
-  const asPlayed = (action: Action): Action[] => {
+  const asPlayed = (action: Action, step: Action): Action[] => {
     const will = played.get(action.id)?.will;
+    // What a rival wrote still explains the step's own reads.
+    if (will === 'undo' && action.order > step.order && overlap(spanOf(action), spanOf(step)))
+      return [{ ...action, state: 'reversed' }];
     if (will === 'undo' || will === 'nothing') return [];
     return [will === 'conflict' ? { ...action, state: 'conflict' } : action];
   };
@@ -93,7 +97,10 @@ async function play(
       const { undoable, around = [] } = ahead[i] ?? {};
       const others = async (thorough: boolean) => {
         const found = thorough && undoable ? await history.around(action, undoable, true) : around;
-        return history.writers(action, found.flatMap(asPlayed));
+        return history.writers(
+          action,
+          found.flatMap((other) => asPlayed(other, action)),
+        );
       };
       const stage = { setup, world, others, touched: touched.has(action.resourceKey ?? action.id) };
       const refusal = refused.get(action.id);

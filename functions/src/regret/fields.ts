@@ -13,6 +13,7 @@ import {
   unseenFields,
   valueAt,
 } from '../executor/footprint.ts';
+import { isIdKey } from '../executor/ids.ts';
 import { follow, isAboutReply, opened, type Way, wayToFields } from '../executor/reply.ts';
 import { REDACTED, redact } from '../policy/redaction.ts';
 import { pathsUsed } from '../policy/template.ts';
@@ -20,7 +21,7 @@ import { isObject, type Json, sameJson } from '../protocol/json.ts';
 import { drawnBy, type PlannedCall, sendsEarlierValues, writesPreState } from './calls.ts';
 import type { Undoable } from './evidence.ts';
 import { isRenderingOf } from './rendering.ts';
-import { laterWriterOf, overlap, type Writer, writerOf, writesAt } from './writers.ts';
+import { foundAt, laterWriterOf, overlap, type Writer, writerOf, writesAt } from './writers.ts';
 
 export interface Field {
   path: Path;
@@ -43,6 +44,8 @@ export const NOTES = {
   landedLate:
     'It was seen to change nothing, and now holds what the call asked for. Whose work that is cannot be told.',
   unasked: 'Just after the call it held a value that the call did not ask for. Whose that is cannot be told.',
+  raced: 'Another action ran beside it, and the read has no fields by which to tell their work apart.',
+  emptied: 'An empty resource of the same name is in its place.',
   unseen: 'It wrote fields that observe does not show, so their earlier values are not known.',
   noPreState:
     'What was read before the call does not look like the resource, so its earlier values are not known.',
@@ -158,14 +161,21 @@ function judge(known: Known, path: Path): Field | undefined {
   const { manifest } = undoable;
   const same = (a: Json, b: Json): boolean =>
     path.length > 0 ? sameJson(a, b) : changesBetween(a, b, manifest.observe).length === 0;
-  const [was, now] = [valueAt(states.was, path), valueAt(states.is, path)];
+  const self = { ...writerOf(undoable), after: states.left === undefined ? undefined : undoable.after };
+  const [was, now] = [foundAt(self, others, path, states.find), valueAt(states.is, path)];
   const asked = askedAt(undoable.asked, path);
   const skips = writesPreState(planned);
   const hides = (...values: (Json | undefined)[]): boolean =>
     manifest.redact !== undefined && JSON.stringify(values).includes(REDACTED);
   if (skips && asked !== undefined && hides(asked, was)) return stays(known, path, NOTES.redacted);
+  if (
+    !skips &&
+    path.length === 0 &&
+    typeof states.left === 'string' &&
+    others.some((one) => overlap(self, one))
+  )
+    return stays(known, path, NOTES.raced);
 
-  const self = { ...writerOf(undoable), after: states.left === undefined ? undefined : undoable.after };
   const writes = writesAt([self, ...others], path, states.find, same);
   const own = writes.find(({ writer }) => writer === self);
   if (!own && states.left !== undefined) {
@@ -216,7 +226,18 @@ function judge(known: Known, path: Path): Field | undefined {
   if (rival) return skips && rival.writer.standing !== 'stands' ? field('ours') : overtaken(rival);
   const explains = laterWriterOf([self, ...others], path, states, manifest.observe);
   if (explains) return overtaken({ writer: explains });
+  // It went with the resource, when the action that had made that was undone.
+  if (
+    isGone &&
+    writes.some(({ made, writer }) => made && writer.standing === 'gone' && writer.goneAt > self.to)
+  )
+    return field('back');
   if (isGone) return stays(known, path, NOTES.gone);
+  if (
+    states.left === null &&
+    changesBetween({}, now, manifest.observe).every((one) => isIdKey(one.at(-1) ?? ''))
+  )
+    return stays(known, path, NOTES.emptied);
   if (states.left === undefined) return unreadField(known, path, field);
 
   const left = valueAt(states.left, path);

@@ -1,5 +1,4 @@
 // One step of a dry run, judged by the code that judges the real one.
-import { byName } from '../executor/footprint.ts';
 import { scrub } from '../executor/keep.ts';
 import { putInside } from '../executor/reply.ts';
 import { ExpressionError } from '../policy/expression.ts';
@@ -11,7 +10,7 @@ import { hadNoEffect, isInFlight, isUndone, isWaiting } from '../protocol/states
 import type { FleetSetup } from '../registry/configs.ts';
 import { type Assessment, assess, type Seen } from './assess.ts';
 import { authorityFor } from './authority.ts';
-import { callsOf, movedBy, namesEarlierValues, type PlannedCall, writesPreState } from './calls.ts';
+import { callsOf, movedBy, type PlannedCall, writesPreState } from './calls.ts';
 import { type Undoable, wasDeclined, whyItStays } from './evidence.ts';
 import { statesOf, withValues } from './fields.ts';
 import type { ForeseenWorld } from './foreseen-world.ts';
@@ -160,14 +159,7 @@ function leave(
   if (move) world.moveBack(move);
   if (move || resource === undefined || !manifest.observe) return;
   const { is, was, way } = statesOf(planned, undoable, resource);
-  // The far end's own word of the earlier values can differ from the pre-state, as after two calls at once.
-  const isTold = namesEarlierValues(planned) && !writesPreState(planned);
-  const told = byName(isTold ? fillObject(planned.call.args, planned.scope) : null);
-  const restored = withValues(
-    is,
-    was,
-    fields.map(({ path, restoreTo }) => ({ path, restoreTo: told.get(path.at(-1) ?? '') ?? restoreTo })),
-  );
+  const restored = withValues(is, was, fields);
   const state = planned.raw ? restored : putInside(resource, way, restored);
   world.leave({ connector: manifest.connector, ...manifest.observe }, planned.scope, {
     was: is,

@@ -22,7 +22,8 @@ const STANDING: State[] = [
   'undo_failed',
   'unrecoverable',
 ];
-const EVER: State[] = [...STANDING, 'reversed', 'compensated'];
+const UNDONE: State[] = ['reversed', 'compensated'];
+const EVER: State[] = [...STANDING, ...UNDONE];
 /** Past these, a step is judged without the rest. That can make a conflict, or a second write, and never a loss. */
 const MOST_LATER = 100;
 const MOST_EARLIER = 200;
@@ -55,12 +56,14 @@ export class History {
       resourceKey && !isProduct
         ? (await readSoon(ref(fleet, 'resources', resourceKey)))?.lastWriter
         : undefined;
-    const [later, earlier] = await Promise.all([
+    const [later, earlier, beside] = await Promise.all([
       resourceKey && last?.actionId !== id ? this.#later(action) : [],
       resourceKey && previousWriter ? this.#earlier(action) : [],
+      resourceKey && thorough && !isProduct ? this.#later(action, UNDONE) : [],
       isProduct && eachNaming(fleet, 'uses', produces, note, () => users.length >= MOST_LATER),
     ]);
-    return [...new Map([...later, ...earlier, ...users].map((one) => [one.id, one])).values()];
+    const rivals = beside.filter((other) => overlap(spanOf(other), spanOf(action)));
+    return [...new Map([...later, ...earlier, ...rivals, ...users].map((one) => [one.id, one])).values()];
   }
 
   /** Those of these actions that bear on `action`, as writers. */
@@ -81,10 +84,8 @@ export class History {
       .where('state', 'in', states);
   }
 
-  async #later(action: Action): Promise<Action[]> {
-    const query = this.#writersOf(action, STANDING)
-      .where('order', '>', action.order)
-      .orderBy('order', 'desc');
+  async #later(action: Action, states = STANDING): Promise<Action[]> {
+    const query = this.#writersOf(action, states).where('order', '>', action.order).orderBy('order', 'desc');
     return (await query.limit(MOST_LATER).get()).docs.map((found) => found.data());
   }
 

@@ -2,6 +2,7 @@ import { type Asked, askedAt, changesBetween, type Path, valueAt } from '../exec
 import type { Action } from '../protocol/action.ts';
 import { type Json, sameJson } from '../protocol/json.ts';
 import type { Observe } from '../protocol/manifest.ts';
+import { toldBy } from './calls.ts';
 import type { Undoable } from './evidence.ts';
 
 /** An action, as one of several that wrote a resource. */
@@ -15,6 +16,8 @@ export interface Writer extends Pick<Action, 'id' | 'tool' | 'order'>, Span {
   before: Json;
   after?: Json;
   asked: Asked;
+  /** The far end's own word of the values that it replaced. */
+  told: Asked;
 }
 
 /** From the reading of its pre-state to the read after its call. */
@@ -35,10 +38,8 @@ export function overlap(a: Span, b: Span): boolean {
   return a.from <= b.to && b.from <= a.to;
 }
 
-export function writerOf(
-  { action, contract, after, asked }: Undoable,
-  standing: Writer['standing'] = 'stands',
-): Writer {
+export function writerOf(undoable: Undoable, standing: Writer['standing'] = 'stands'): Writer {
+  const { action, contract, after, asked } = undoable;
   const { id, tool, order, undo } = action;
   return {
     id,
@@ -50,6 +51,7 @@ export function writerOf(
     before: contract.before ?? null,
     after,
     asked,
+    told: toldBy(undoable),
   };
 }
 
@@ -65,6 +67,18 @@ export interface Write {
   overlaps(other: Writer): boolean;
 }
 
+/** What a field held when the action wrote it. */
+export function foundAt(
+  writer: Writer,
+  all: readonly Writer[],
+  path: Path,
+  find: (reply: Json) => Json,
+): Json {
+  const raced = all.some((other) => other !== writer && overlap(writer, other));
+  const told = raced ? askedAt(writer.told, path) : undefined;
+  return told === undefined ? valueAt(find(writer.before), path) : told;
+}
+
 /** Those of these actions that changed a field, in order. `find` finds the resource in a read. */
 export function writesAt(
   writers: readonly Writer[],
@@ -75,7 +89,7 @@ export function writesAt(
   const seen = writers
     .toSorted((a, b) => a.order - b.order)
     .map((writer) => {
-      const from = valueAt(find(writer.before), path);
+      const from = foundAt(writer, writers, path, find);
       const to = writer.after === undefined ? undefined : valueAt(find(writer.after), path);
       return { writer, from, to, asked: askedAt(writer.asked, path) };
     });
@@ -93,7 +107,11 @@ export function writesAt(
         ? rivals.length > 0
         : !same(to, asked) && rivals.some((other) => same(other.asked ?? null, to)));
     const left = to === undefined || isRivals ? [asked] : rivals.length > 0 ? [to, asked] : [to];
-    const values = left.filter((value): value is Json => value !== undefined && !same(value, from));
+    // A rival that was told of another value than both had read was told of this one's.
+    const shown = rivals.filter((other) => !same(other.from, valueAt(find(other.writer.before), path)));
+    const values = [...left, ...shown.map((other) => other.from)].filter(
+      (value): value is Json => value !== undefined && !same(value, from),
+    );
     const overlaps = (other: Writer): boolean =>
       other !== writer &&
       (overlap(writer, other) || seen.some((them) => them.writer === other && same(them.from, from)));
