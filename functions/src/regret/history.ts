@@ -30,6 +30,9 @@ const MOST_EARLIER = 200;
 /** The search for earlier writers that matter ends after this many that do not. */
 const PAGE = 10;
 
+/** A write that a read shows was decided before it. An order is that time, or this much later in a busy run. */
+const ORDER_DRIFT = 250;
+
 type Signed = Pick<Action, 'state' | 'lastSeq' | 'contract' | 'observation'>;
 
 /** For one turn at a reversal, or one dry run. */
@@ -59,11 +62,10 @@ export class History {
     const [later, earlier, beside] = await Promise.all([
       resourceKey && last?.actionId !== id ? this.#later(action) : [],
       resourceKey && previousWriter ? this.#earlier(action) : [],
-      resourceKey && thorough && !isProduct ? this.#later(action, UNDONE) : [],
+      resourceKey && !isProduct && last?.actionId !== id ? this.#undoneBeside(action) : [],
       isProduct && eachNaming(fleet, 'uses', produces, note, () => users.length >= MOST_LATER),
     ]);
-    const rivals = beside.filter((other) => overlap(spanOf(other), spanOf(action)));
-    return [...new Map([...later, ...earlier, ...rivals, ...users].map((one) => [one.id, one])).values()];
+    return [...new Map([...later, ...earlier, ...beside, ...users].map((one) => [one.id, one])).values()];
   }
 
   /** Those of these actions that bear on `action`, as writers. */
@@ -84,9 +86,22 @@ export class History {
       .where('state', 'in', states);
   }
 
-  async #later(action: Action, states = STANDING): Promise<Action[]> {
-    const query = this.#writersOf(action, states).where('order', '>', action.order).orderBy('order', 'desc');
+  async #later(action: Action): Promise<Action[]> {
+    const query = this.#writersOf(action, STANDING)
+      .where('order', '>', action.order)
+      .orderBy('order', 'desc');
     return (await query.limit(MOST_LATER).get()).docs.map((found) => found.data());
+  }
+
+  /** What a later action wrote can show in this one's reads, and is not this one's work once it has been undone. */
+  async #undoneBeside(action: Action): Promise<Action[]> {
+    const span = spanOf(action);
+    const query = this.#writersOf(action, UNDONE)
+      .where('order', '>', action.order)
+      .where('order', '<=', Math.max(span.to, action.order) + ORDER_DRIFT)
+      .orderBy('order', 'desc');
+    const found = (await query.limit(MOST_LATER).get()).docs.map((one) => one.data());
+    return found.filter((other) => overlap(spanOf(other), span));
   }
 
   async #earlier(action: Action): Promise<Action[]> {
