@@ -81,6 +81,13 @@ export function askedAt(asked: Asked | undefined, path: Path): Json | undefined 
   return path.length > 0 ? asked?.get(path.at(-1) ?? '') : undefined;
 }
 
+/** Where a resource has fields of these names. */
+export function pathsTo(resource: Json, names: Asked): Path[] {
+  return Object.entries(hasFields(resource) ? resource : {}).flatMap(([name, value]) =>
+    names.has(name) && !hasFields(value) ? [[name]] : pathsTo(value, names).map((path) => [name, ...path]),
+  );
+}
+
 /** The fields that its undo restores, or else all its arguments. */
 export function askedBy(manifest: Manifest, scope: Scope): Asked {
   const written = writtenBy(manifest, scope);

@@ -3,6 +3,7 @@ import { examineTemplates } from '../executor/check.ts';
 import {
   changesBetween,
   orNull,
+  pathsTo,
   reachesBeyondRead,
   unseenArguments,
   valueAt,
@@ -23,6 +24,7 @@ import {
   losesLaterWork,
   type PlannedCall,
   sendsEarlierValues,
+  toldBy,
   writesBack,
   writesPreState,
 } from './calls.ts';
@@ -189,9 +191,12 @@ function isCoveredByRead(planned: PlannedCall, undoable: Undoable): boolean {
     (planned.call.observe && !planned.first)
   )
     return false;
-  const before = JSON.stringify(opened(contract.before ?? null));
+  const read = opened(contract.before ?? null);
+  const spelt = (value: Json): string =>
+    typeof read === 'string' && typeof value === 'string' ? value : JSON.stringify(value);
+  const before = spelt(read);
   const wasThere = (value: Json): boolean =>
-    before.includes(JSON.stringify(value)) ||
+    before.includes(spelt(value)) ||
     (isObject(value) && Object.keys(value).length > 0 && Object.values(value).every(wasThere));
   const returned = pathsUsed(planned.call.args).filter(
     ([root, ...path]) => root === 'result' && path.length > 0,
@@ -219,7 +224,9 @@ function landed(judged: Judged): Verdict | undefined {
   }
   const wasSeen = contract.before === undefined ? orNull(after ?? checked) !== null : after !== undefined;
   // What a later action has left may look like this undo, but undoing that action would bring this one back.
-  if (!sent && mine.some(({ by }) => by) && isGuarded(planned, undoable)) return undefined;
+  // Nor is a resource back that only has the name of the one which was deleted.
+  const isOthers = mine.some(({ by, state }) => by || (state === 'stays' && writesPreState(planned)));
+  if (!sent && isOthers && isGuarded(planned, undoable)) return undefined;
   if (shows) return ending(judged, sent || wasSeen ? 'verified' : 'unchecked');
   if ((planned.call.expect?.length && !expectsNothing) || !isBack || !(planned.first || planned.last))
     return undefined;
@@ -360,16 +367,23 @@ function send(judged: Judged): Verdict {
   const hidden =
     !writesPreState(planned) &&
     sendsEarlierValues(planned, undoable) &&
-    hasUnseenArguments({ ...undoable, after: undoable.after ?? seen.resource });
+    (hasUnseenArguments({ ...undoable, after: undoable.after ?? seen.resource }) ||
+      (mine.length === 0 && typeof opened(seen.resource ?? null) === 'string'));
+  // Earlier values can empty a resource that the action made, and cannot remove it.
+  const told = toldBy(undoable);
+  const made =
+    planned.sameTool && going.find(({ path, restoreTo }) => path.length === 0 && restoreTo === null);
+  const emptied = made ? pathsTo(made.now, told).map((path) => ({ ...made, path })) : [];
   return {
     kind: 'send',
     ...sending,
     blind:
+      emptied.length > 0 ||
       (hidden && mine.length === 0 && (expectsNothing || expect === 'unchecked')) ||
       (expectsNothing && expect === 'verified' && !showsInFields(planned, undoable)),
     unguarded: hidden || (!watched && writesBack(planned, undoable)),
     thenConflict: (written && conflictIn(mine)) || uncovered(judged),
-    fields: going,
+    fields: emptied.length > 0 ? emptied : going,
   };
 }
 
@@ -391,7 +405,7 @@ function showsInFields(planned: PlannedCall, undoable: Undoable): boolean {
       : changesBetween(opened(before), opened(after), manifest.observe, undoable.asked);
   if (planned.draws.length > 0 && (changed ?? []).every((path) => path.length > 0)) return true;
   return (
-    manifest.tier === 'T0' &&
+    (manifest.tier === 'T0' || (changed ?? []).some((path) => toldBy(undoable).has(path.at(-1) ?? ''))) &&
     planned.last &&
     !planned.call.observe &&
     (changed?.length ? true : isCoveredByRead(planned, undoable))

@@ -187,8 +187,8 @@ function judge(known: Known, path: Path): Field | undefined {
   if (skips && was === null && path.length > 0 && isNoPreState(states, undoable.asked))
     return stays(known, path, NOTES.noPreState);
 
-  // What was deleted comes back as it was, since the undos that wait for it need a resource to work on.
-  const passable = path.length === 0 && states.left === null ? ['gone'] : ['gone', 'going'];
+  // A create or a delete passes over no waiting undo, which needs the resource to be there, or gone, as it left it.
+  const passable = (path.length === 0 ? states.left : states.was) === null ? ['gone'] : ['gone', 'going'];
   const earlier = earlierValues(was, self, writes, same, passable);
   const restoreTo = (skips ? earlier.at(-1) : was) ?? null;
   const field = (state: Field['state']): Field => ({

@@ -123,7 +123,7 @@ export function writesAt(
 
 /**
  * The last action after the first of `writers` that accounts for a value which no read after a call holds whole:
- * its own read failed, or the resource is a blend of the fields that several left.
+ * its own read failed, it made anew what was deleted, or the resource is a blend of the fields that several left.
  */
 export function laterWriterOf(
   writers: readonly [Writer, ...Writer[]],
@@ -139,8 +139,9 @@ export function laterWriterOf(
     writers.findLast(
       (one) =>
         isLater(one) &&
-        one.after === undefined &&
-        (part.length === 0 || is === null || askedAt(one.asked, part) !== undefined),
+        (one.after === undefined
+          ? part.length === 0 || is === null || askedAt(one.asked, part) !== undefined
+          : left === null && find(one.before) === null),
     );
   const parts = path.length > 0 || left === undefined ? [path] : changesBetween(left, is, observe);
   const found = parts.map(writerAt);
