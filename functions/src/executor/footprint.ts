@@ -7,6 +7,7 @@ import { isObject, type Json, type JsonObject, own, sameJson } from '../protocol
 import { type Manifest, type Observe, undoCalls } from '../protocol/manifest.ts';
 import { isTagged } from '../protocol/values.ts';
 import { writtenFields } from './contract.ts';
+import { isIdKey } from './ids.ts';
 import { follow, isAbsent, opened, wayToFields } from './reply.ts';
 
 /** The way to a field. An empty one is the resource itself. */
@@ -79,6 +80,14 @@ export type Asked = ReadonlyMap<string, Json>;
 
 export function askedAt(asked: Asked | undefined, path: Path): Json | undefined {
   return path.length > 0 ? asked?.get(path.at(-1) ?? '') : undefined;
+}
+
+/** It is there, and holds nothing but its id and bookkeeping. */
+export function isEmpty(reply: Json, { ignore = [] }: Pick<Observe, 'ignore'> = {}): boolean {
+  const resource = orNull(opened(reply));
+  const saysNothing = ([name, value]: [string, Json]): boolean =>
+    value === null || hasFields(value) || isIdKey(name) || isBookkeeping([name]) || ignore.includes(name);
+  return hasFields(resource) && [...byName(resource)].every(saysNothing);
 }
 
 /** Where a resource has fields of these names. */

@@ -2,6 +2,7 @@
 import { examineTemplates } from '../executor/check.ts';
 import {
   changesBetween,
+  isEmpty,
   orNull,
   pathsTo,
   reachesBeyondRead,
@@ -222,6 +223,10 @@ function landed(judged: Judged): Verdict | undefined {
     const byExpect = sent && shows && !planned.written && !mine.some(({ state }) => state === 'ours');
     return settled || byExpect ? ending(judged, 'verified') : undefined;
   }
+  const isMade =
+    planned.sameTool && mine.some(({ path, restoreTo }) => path.length === 0 && restoreTo === null);
+  if (sent && isMade && !isBack && isEmpty(judged.seen.resource ?? null, manifest.observe))
+    return { kind: 'done', check: 'unchecked', inexact: HUSK };
   const wasSeen = contract.before === undefined ? orNull(after ?? checked) !== null : after !== undefined;
   // What a later action has left may look like this undo, but undoing that action would bring this one back.
   // Nor is a resource back that only has the name of the one which was deleted.
@@ -378,7 +383,6 @@ function send(judged: Judged): Verdict {
     kind: 'send',
     ...sending,
     blind:
-      emptied.length > 0 ||
       (hidden && mine.length === 0 && (expectsNothing || expect === 'unchecked')) ||
       (expectsNothing && expect === 'verified' && !showsInFields(planned, undoable)),
     unguarded: hidden || (!watched && writesBack(planned, undoable)),

@@ -7,13 +7,13 @@ import {
   changesBetween,
   differences,
   isBookkeeping,
+  isEmpty,
   orNull,
   type Path,
   unseenArguments,
   unseenFields,
   valueAt,
 } from '../executor/footprint.ts';
-import { isIdKey } from '../executor/ids.ts';
 import { follow, isAboutReply, opened, type Way, wayToFields } from '../executor/reply.ts';
 import { REDACTED, redact } from '../policy/redaction.ts';
 import { pathsUsed } from '../policy/template.ts';
@@ -201,7 +201,9 @@ function judge(known: Known, path: Path): Field | undefined {
   const holders = writes.filter(
     ({ writer, values }) => writer.standing !== 'gone' && values.some((value) => same(value, now)),
   );
-  const later = holders.findLast(({ writer }) => writer.order > self.order);
+  // A rival whose value the action replaced wrote first, though it was decided later.
+  const wroteFirst = (writer: Writer): boolean => !skips && overlap(self, writer) && same(now, was);
+  const later = holders.findLast(({ writer }) => writer.order > self.order && !wroteFirst(writer));
   const overtaken = ({ writer }: { writer: Writer }): Field => ({
     ...stays(
       known,
@@ -233,11 +235,7 @@ function judge(known: Known, path: Path): Field | undefined {
   )
     return field('back');
   if (isGone) return stays(known, path, NOTES.gone);
-  if (
-    states.left === null &&
-    changesBetween({}, now, manifest.observe).every((one) => isIdKey(one.at(-1) ?? ''))
-  )
-    return stays(known, path, NOTES.emptied);
+  if (states.left === null && isEmpty(now, manifest.observe)) return stays(known, path, NOTES.emptied);
   if (states.left === undefined) return unreadField(known, path, field);
 
   const left = valueAt(states.left, path);
