@@ -177,9 +177,13 @@ it('refunds once when the undo that waited for approval is approved', async () =
   expect(await sent('undo-asked')).toEqual(['refund']);
 });
 
-it('sends nothing for an undo that was denied', async () => {
+it('sends nothing for an undo that was denied, until it is asked for again and approved', async () => {
   await fleet.post('sweep');
   expect([await sent('undo-denied'), (await chargeOf('undo-denied')).status]).toEqual([[], 'paid']);
+  await fleet.post('undo', { runId: 'undo-denied' });
+  await approve('undo-denied');
+  await fleet.waitForStates('undo-denied', ['compensated']);
+  expect(await sent('undo-denied')).toEqual(['refund']);
 });
 
 it('keeps a reversal that the brakes paused until an operator resumes it', async () => {
