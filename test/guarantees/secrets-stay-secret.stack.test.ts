@@ -261,3 +261,39 @@ it('masks a result that only its arguments show to be a secret, in entries and e
   expect(shown).toContain('db_password');
   expect(shown).not.toContain('tr0ub4dor');
 });
+
+it('masks what files, commands and queries give away, and restores the exact bytes', async () => {
+  const first = {
+    php: "define('DB_PASSWORD', 'canary-a');",
+    docker: 'ENV DB_PASSWORD canary-b\n',
+    netrc: 'machine h login u password canary-c\n',
+    env: 'GITHUB_PAT=canary-d\r\n',
+  };
+  const { fleet, coder, record } = await openBox({ ...first });
+  await coder.execute({
+    runId: 'r',
+    tool: 'write',
+    args: { fields: { php: '', docker: '', netrc: '', env: '' } },
+  });
+  const watched = fleet.agent('watched');
+  for (const [cmd, result] of [
+    ['printenv DB_PASSWORD', 'canary-e\n'],
+    ['grep --color DB_ .env', '\x1b[01;31mDB_PASSWORD\x1b[m=canary-f'],
+    ['mysql -uroot -pcanary-g', { columns: ['user', 'password'], rows: [['ann', 'canary-h']] }],
+  ]) {
+    const { capability } = await watched.intercept({ runId: 's', tool: 'sh', args: { cmd } });
+    await watched.receipt({ capability, result });
+  }
+  const paths = [
+    'runs/s',
+    'runs/s/entries',
+    ...(await fleet.run('s')).actions.map(({ id }) => `actions/${id}`),
+  ];
+  const shown =
+    (await allViews(fleet)) + JSON.stringify(await Promise.all(paths.map((path) => fleet.get(path))));
+  expect(shown).toContain('["ann","[redacted]"]');
+  expect(shown.match(/canary-./g)).toBeNull();
+  await undo(fleet, ['reversed']);
+  expect(record).toEqual(first);
+  expect((await verify(fleet, await fleet.get('export'))).code).toBe(0);
+});

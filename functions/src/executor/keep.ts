@@ -1,6 +1,6 @@
 import { cutText } from '../ledger/context.ts';
 import { keyedDigest } from '../platform/keyring.ts';
-import { secretNamedIn } from '../platform/masking/names.ts';
+import { secretAskedFor } from '../platform/masking/beside.ts';
 import { pointAt } from '../policy/predicates.ts';
 import { redact, secretsIn } from '../policy/redaction.ts';
 import { pathsUsed } from '../policy/template.ts';
@@ -39,7 +39,7 @@ export function keepError(
 
 /** A payload is shown apart from its arguments, and only those may say that it holds a secret. */
 function labelOf({ args }: Contract): { name?: string } {
-  const name = secretNamedIn(args)?.slice(-200);
+  const name = secretAskedFor(args)?.slice(-200);
   return name ? { name } : {};
 }
 

@@ -1,11 +1,13 @@
 // Masks secrets in what is shown, sent to a model or exported. What is stored stays whole, for the undo.
-import { isObject, type Json, parseJson } from '../../protocol/json.ts';
+import { type Json, parseJson } from '../../protocol/json.ts';
 import { REDACTED, scrubberOf } from '../scrubber.ts';
 import { hideKeys } from '../sealed-keys.ts';
 import { DEEPEST, mapChildren, TOO_DEEP } from '../texts.ts';
-import { assignmentsIn } from './assignments.ts';
-import { isHarmless, isSecretName, secretNamedIn } from './names.ts';
-import { type Span, shapesIn } from './shapes.ts';
+import { nameBefore, nameWithin } from './beside.ts';
+import { type Header, headerOf, headerWithin, isHeading, nameOfCell } from './columns.ts';
+import { passwordsAmong } from './commands.ts';
+import { isHarmless, isSecretName } from './names.ts';
+import { secretSpansIn } from './text.ts';
 
 /** In Palinode's own records, these fields hold what agents and tools said. */
 // biome-ignore format: a list of words
@@ -22,7 +24,10 @@ const EXACT = new Set([
 
 /** In `{field: "password", now, restoreTo}` or `{name: "API_KEY", value}`, one field names the others. */
 const NAMED =
-  /^(?:(?:old|new)?_?value|old|new|from|to|before|after|now|restoreTo|found|expected|result|observed|left)$/i;
+  /^(?:(?:old|new|parameter|option|setting|config|meta)?_?value|stdout|output|old|new|from|to|before|after|now|restoreTo|found|expected|result|observed|left)$/i;
+
+/** A row is an item of a list, or lies under one of these. BigQuery's is `f`. */
+const ROW = /^(?:row|f)$/;
 
 /** The secrets that are also looked for where nothing names them. */
 const MOST_ECHOES = 256;
@@ -33,6 +38,11 @@ interface Place {
   inData: boolean;
   /** The name of a secret, if this lies under one. */
   under?: string;
+  /** The columns of the table that this is part of. */
+  header?: Header;
+  isRow?: boolean;
+  /** The program that this is a list of arguments for. */
+  program?: unknown;
 }
 
 /** For a record of Palinode's own, such as a reply. Returns the very same value if it holds no secret. */
@@ -69,19 +79,45 @@ export class Masker {
     }
     if (typeof node !== 'object' || node === null) return node;
     if (depth > DEEPEST) return TOO_DEEP;
+    if (Array.isArray(node)) return this.#list(node, place);
     const beside = nameWithin(node);
+    const header = headerWithin(node) ?? place.header;
+    const { command, cmd, program = command ?? cmd } = node as Record<string, unknown>;
     return mapChildren(
       node,
-      (child, key) => {
-        if (typeof key === 'number') {
-          const name = under ?? nameBefore(node as unknown[], key);
-          return this.#visit(child, { depth: depth + 1, inData, under: name });
-        }
+      (child, field) => {
+        const key = String(field);
         if (!inData && EXACT.has(key)) return child;
         const name = isSecretName(key) ? key : (under ?? (beside && NAMED.test(key) ? beside : undefined));
-        return this.#visit(child, { depth: depth + 1, inData: inData || DATA.has(key), under: name });
+        return this.#visit(child, {
+          depth: depth + 1,
+          inData: inData || DATA.has(key),
+          under: name,
+          header,
+          isRow: ROW.test(key),
+          program,
+        });
       },
       (name) => (inData && name.length >= 20 ? this.#text(name, DEEPEST) : name),
+    );
+  }
+
+  #list(list: unknown[], { depth, inData, under, header, isRow, program }: Place): unknown[] {
+    const [first] = list;
+    const heading = !header && Array.isArray(first) && isHeading(first) ? headerOf(first) : undefined;
+    const passwords = passwordsAmong([program, ...list]);
+    return mapChildren(
+      list,
+      (item, key) => {
+        const i = Number(key);
+        const from = passwords.get(i + 1);
+        if (from !== undefined && !under)
+          return String(item).slice(0, from) + this.#withhold(String(item).slice(from));
+        const name = under ?? (isRow ? nameOfCell(list, i, header) : undefined) ?? nameBefore(list, i);
+        const columns = isRow && header ? undefined : i > 0 ? (heading ?? header) : header;
+        return this.#visit(item, { depth: depth + 1, inData, under: name, header: columns, isRow: true });
+      },
+      (name) => name,
     );
   }
 
@@ -92,19 +128,16 @@ export class Masker {
       const masked = this.#visit(hideKeys(json), { depth: depth + 1, inData: true });
       return masked === json ? text : JSON.stringify(masked);
     }
-    // A text that quotes another has its line breaks as escapes. Each becomes a break of the same length.
-    const spans = [text, ...(/\\[nrt]/.test(text) ? [unescapeBreaks(text)] : [])].flatMap(
-      (form, i, forms) => [...(i === forms.length - 1 ? shapesIn(form) : []), ...assignmentsIn(form)],
-    );
     let [kept, at] = ['', 0];
-    for (const span of merged(spans)) {
+    for (const span of secretSpansIn(text)) {
       kept += text.slice(at, span[0]) + this.#withhold(text.slice(...span));
       at = span[1];
     }
     return kept + text.slice(at);
   }
 
-  #withhold(secret: string): string {
+  #withhold(text: string): string {
+    const secret = text.trim();
     if (secret.length >= 6 && secret.length <= LONGEST_ECHO && !secret.includes(REDACTED)) {
       this.#met.delete(secret);
       this.#met.add(secret);
@@ -130,20 +163,6 @@ function withoutEchoes(node: unknown, scrub: (text: string) => string, inData: b
   );
 }
 
-/** The name of a secret that an object gives in one of its values. A finding gives it in its predicate, and a call in its arguments. */
-function nameWithin(node: object): string | undefined {
-  if (!isObject(node)) return undefined;
-  return secretNamedIn(node) ?? secretNamedIn(node.predicate) ?? secretNamedIn(node.args);
-}
-
-/** As in `["--password", "x"]`, or a header given as a pair. */
-function nameBefore(list: readonly unknown[], index: number): string | undefined {
-  const name = list[index - 1];
-  if (typeof name !== 'string') return undefined;
-  const isName = /^--[\w-]+$/.test(name) || (list.length === 2 && /^[A-Z][\w-]*$|^authorization$/.test(name));
-  return isName && isSecretName(name) ? name : undefined;
-}
-
 function jsonIn(text: string): Json | undefined {
   if (!/^\s*(?:\{\s*"|\[\s*["[{])/.test(text)) return undefined;
   try {
@@ -151,19 +170,4 @@ function jsonIn(text: string): Json | undefined {
   } catch {
     return undefined;
   }
-}
-
-function unescapeBreaks(text: string): string {
-  return text.replace(/\\[nr]/g, '\r\n').replaceAll('\\t', '  ');
-}
-
-/** In order, and with none that overlap. */
-function merged(spans: Span[]): Span[] {
-  const apart: [number, number][] = [];
-  for (const [from, to] of spans.sort(([a], [b]) => a - b)) {
-    const last = apart.at(-1);
-    if (last && from <= last[1]) last[1] = Math.max(last[1], to);
-    else if (to > from) apart.push([from, to]);
-  }
-  return apart;
 }

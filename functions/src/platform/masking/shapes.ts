@@ -15,8 +15,11 @@ const SHAPES = [
   /(?<![\w-])(eyJ[\w-]{8,}\.[\w-]{2,}\.[\w-]*)/dg,
   /(?<![\w-])((?:[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AIza|ya29\.|GOCSPX-)[\w-]{8,})/dg,
   /(?<![\w-])(sk-(?=[\w-]{0,40}[A-Z\d])[\w-]{20,}|A[KS]IA[A-Z\d]{16}\b)/dg,
-  /\b(?:password|identified by) {1,3}'([^'\n]{1,200})'/dgi,
-  /\bcurl\b[^\n]{0,200}? (?:-u|--user) {1,3}["']?[^\s:]{1,100}:([^\s"']+)/dg,
+  // SQL, and a line of .pgpass.
+  /\b(?:password|identified(?: with \w{1,40})? (?:by|as))(?:\s{1,20}[EN]?|\()'((?:[^'\n]|''){1,200})'/dgi,
+  /\bidentified(?: with \w{1,40})? by\s{1,20}\\?"([^"\n]{1,200}?)\\?"/dgi,
+  /\b(?:create|alter) user\s{1,20}\S{1,100}\s{1,20}identified by\s{1,20}(?!password\b|random\b)([\w$#]{1,200})(?!')/dgi,
+  /^[ +#-]?(?:[\w./-]{1,200}|\*):(?:\d{4,5}|\*):(?:[A-Za-z_][\w-]{0,62}|\*):(?:[A-Za-z_][\w.@-]{0,62}|\*):(?![\da-f]{0,4}:[\da-f:]*$)(\S+)$/dgm,
   /[?&](?:sig|X-Amz-Signature|X-Goog-Signature)=([\w%+/=-]{16,})/dg,
   // A private JWK, a pepper and a registry's login.
   /"(?:d|pepper|auth)\\{0,15}": ?\\{0,15}"([\w+/=-]{20,})/dg,
