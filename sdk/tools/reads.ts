@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { describeIssues } from '../../functions/src/protocol/errors.ts';
 import { isObject, JsonObject } from '../../functions/src/protocol/json.ts';
 import { messageOf, NoEffect } from '../client/failure.ts';
+import { errorIn, saysAbsent } from './not-found.ts';
 
 export type CallTool = (tool: string, args: JsonObject) => Promise<unknown>;
 
@@ -10,9 +11,6 @@ export type CallTool = (tool: string, args: JsonObject) => Promise<unknown>;
 const Look = z.object({ tool: z.string(), absent: z.string().min(1).optional() });
 const Read = Look.extend({ args: JsonObject, checkText: z.boolean().optional(), id: z.string().optional() });
 const Exists = Look.extend({ each: z.record(z.string(), JsonObject) });
-
-const NOT_FOUND = /\b(not[ _]?found|does(n't| not) exist|no such)\b/i;
-const ABOUT_THE_WAY = /\b(tool|method|route|session|host|endpoint|token|table|column|module|command)\b/i;
 
 export function isAddedRead(tool: string): boolean {
   return tool === 'palinode.read' || tool === 'palinode.exists';
@@ -46,16 +44,13 @@ export function argumentsOf<T>(schema: z.ZodType<T>, args: unknown): T {
 async function readOrNull(call: CallTool, { tool, absent }: z.infer<typeof Look>, args: JsonObject) {
   try {
     const state = (await call(tool, args)) ?? null;
-    const told = isObject(state) && (state.error ?? (state.success === false && state.message));
-    return !absent && told && saysNotFound(JSON.stringify(told)) ? null : state;
+    const told = errorIn(state);
+    if (told !== undefined) throw new Error(told);
+    return state;
   } catch (error) {
     const text = messageOf(error).replace(/^Error: /, '');
     // Only at the start, since the rest of an error may quote a name that the agent chose.
-    if (absent ? text.startsWith(absent) : saysNotFound(text)) return null;
+    if (absent ? text.startsWith(absent) : saysAbsent(text, tool, args)) return null;
     throw error;
   }
-}
-
-function saysNotFound(text: string): boolean {
-  return NOT_FOUND.test(text) && !ABOUT_THE_WAY.test(text);
 }

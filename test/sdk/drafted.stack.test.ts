@@ -278,8 +278,8 @@ it.each([
   60_000 + ROUNDS * 20_000,
 );
 
-it("deletes a customer unattended, but not one with a person's order", async () => {
-  const [customers, orders] = [new Map(), []];
+async function openCrm() {
+  const [customers, orders, service] = [new Map(), [], { fault: '' }];
   const handlers = {
     create_customer: ({ name }) => customers.set(name, { id: name, name }).get(name),
     get_customer: ({ id }) => customers.get(id) ?? Promise.reject(new Error(`Customer ${id} not found`)),
@@ -304,12 +304,25 @@ it("deletes a customer unattended, but not one with a person's order", async () 
   const { palinode: client } = await connect(fleet, 'clerk');
   const worker = client.work({
     connector: 'crm',
-    perform: async ({ tool, args }) => handlers[tool](args),
+    perform: async ({ tool, args }) =>
+      service.fault ? Promise.reject(new Error(service.fault)) : handlers[tool](args),
     isRead: () => false,
   });
   onTestFinished(() => worker.stop());
   for (const name of ['ann', 'bo'])
     await client.open({ id: 'r' }).call('create_customer', { name }, handlers.create_customer);
+  return { fleet, customers, orders, service };
+}
+
+it('does not take a lost API key for a deleted customer', async () => {
+  const { fleet, customers, service } = await openCrm();
+  service.fault = 'API key not found';
+  const states = (await undo(fleet)).map(({ state }) => state);
+  expect([states, customers.size]).toEqual([['undo_failed', 'undo_failed'], 2]);
+});
+
+it("deletes a customer unattended, but not one with a person's order", async () => {
+  const { fleet, customers, orders } = await openCrm();
   orders.push({ id: 'o1', customer_id: 'ann' });
   const [kept, gone] = await undo(fleet);
   expect([kept.state, gone.undo.check, [...customers.keys()]]).toEqual(['conflict', 'verified', ['ann']]);
