@@ -13,6 +13,7 @@ import { structured, toJson } from '../client/plain.ts';
 import type { Worker } from '../tools/worker.ts';
 import { type AgentTool, callNamed, reachedFrom, type WorkOptions, workWith } from './agent-tools.ts';
 import { Guard, idsByObject, type SuperviseOptions, wordsOf } from './guard.ts';
+import { approvalOf } from './openai/approval.ts';
 import { Invocation, watchServer } from './openai/invoke.ts';
 import { guardComputer, guardPatches, guardShell, type Supervised } from './openai/local-tools.ts';
 
@@ -150,7 +151,11 @@ function guardFunction(tool: FunctionTool, { root, guard }: Supervisor): Functio
     );
   };
   // The tool's time limit is for its own work, and not for a hold. Hidden fields, such as its namespace, are kept.
-  const own = Object.getOwnPropertyDescriptors({ invoke, timeoutMs: undefined });
+  const own = Object.getOwnPropertyDescriptors({
+    invoke,
+    needsApproval: approvalOf(tool),
+    timeoutMs: undefined,
+  });
   return Object.create(Object.getPrototypeOf(tool), { ...Object.getOwnPropertyDescriptors(tool), ...own });
 }
 

@@ -17,6 +17,7 @@ import { tool as aiTool, streamText } from 'ai';
 import { MockLanguageModelV4 } from 'ai/test';
 import { createAgent, createMiddleware, toolErrorMiddleware, toolRetryMiddleware } from 'langchain';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { z } from 'zod';
 // ADK neither exports this nor installs it by default.
 import { responseProcessor } from '../../node_modules/@google/adk/dist/esm/agents/processors/code_execution_request_processor.js';
 import { listen } from '../../scripts/stack/loopback.ts';
@@ -276,6 +277,31 @@ describe('OpenAI Agents', () => {
 
   it('records bad arguments as a failure', async () => {
     await bothWays((options) => play({ tools: [noteTool(() => 1)] }, [noting(7)], options), ['failed']);
+  });
+
+  it.each([
+    ['PROD', 1, 0],
+    ['TEST', 0, 1],
+    [7, 0, 0],
+  ])('gives needsApproval what the schema makes of %s', async (text, asked, ran) => {
+    const ended = await bothWays(async (options) => {
+      const [effects, judged] = [[], []];
+      const tool = noteTool((args) => effects.push(args), {
+        parameters: z.object({ text: z.string().toLowerCase() }),
+        needsApproval: async (_context, args) => judged.push(args) && args.text === 'prod',
+      });
+      const model = new ScriptedModel([[noting(text)], [assistantMessage('Done.')]]);
+      const plain = new Agent({ name: 'clerk', model, tools: [tool] });
+      const agent = options ? superviseOpenai(plain, options) : plain;
+      const { interruptions, state } = await new Runner().run(agent, PROMPT);
+      const first = [interruptions.length, effects.length];
+      for (const one of interruptions) {
+        state.approve(one);
+        await new Runner().run(agent, state);
+      }
+      return { first, effects, judged };
+    });
+    expect([ended.first, ended.effects.length]).toEqual([[asked, ran], asked + ran]);
   });
 
   it("does not count a hold against a tool's time limit", async () => {
