@@ -17,6 +17,12 @@ export class Conflict extends Error {
   override readonly name = 'Conflict';
 }
 
+/** The tool itself says that it did nothing. A status or a code speaks only for the last of its requests. */
+export function disownsEffect(error: unknown, depth = 8): boolean {
+  const { name, cause } = Object(error);
+  return name === 'NoEffect' || name === 'Conflict' || (depth > 0 && disownsEffect(cause, depth - 1));
+}
+
 /** An error that carries its outcome. */
 export function errorOf(outcome: Failure, message: string): Error {
   return outcome === 'failed' ? new NoEffect(message) : new OutcomeUnknown(message);

@@ -1,4 +1,6 @@
+import { mentions } from '../../functions/src/policy/template.ts';
 import type { InterceptReply, InterceptRequest } from '../../functions/src/protocol/gate.ts';
+import { type Json, sameJson } from '../../functions/src/protocol/json.ts';
 import type { SendOptions } from '../api.ts';
 import {
   type Call,
@@ -12,6 +14,7 @@ import {
   storedResult,
   type Work,
 } from './call.ts';
+import { disownsEffect } from './failure.ts';
 import { digestOf } from './plain.ts';
 import { deliver } from './receipts.ts';
 import { isTakenBack, Refused, refusalFor } from './refused.ts';
@@ -56,7 +59,7 @@ export async function read<T>(call: Call<T>): Promise<T> {
 /** Asks, waits, runs the tool if it may, and says how it ended. */
 export async function act<T>(call: Acting<T>, attempt: string, unchanged: () => boolean): Promise<T> {
   const { link, work, options } = call;
-  const { actionId, verdict, capability, result = null } = await permission(call, attempt);
+  const { actionId, verdict, capability, before, result = null } = await permission(call, attempt);
   if (verdict === 'done') {
     const stored = await storedResult(result);
     return screened(call, work.replay ? work.replay(stored) : (stored as T));
@@ -71,28 +74,43 @@ export async function act<T>(call: Acting<T>, attempt: string, unchanged: () => 
     throw refused(call, 'denied', { actionId, code: 'arguments_changed', reason: error });
   }
 
-  const performed = await performAndLook(call, actionId);
+  const performed = await performAndLook(call, actionId, before);
   const settled = capability ? await deliver(link, actionId, receiptOf(performed, capability)) : undefined;
   work.ended?.(settled?.state === 'failed' ? 'failed' : performed.outcome);
   return screened(call, performed.value());
 }
 
 /** The state is read whatever the outcome, since it is what settles an unknown one. */
-export async function performAndLook<T>(call: Acting<T>, id: string): Promise<Performed<T>> {
+export async function performAndLook<T>(call: Acting<T>, id: string, before?: Json): Promise<Performed<T>> {
   const { work, known, request } = call;
   let told: Ending | undefined;
+  let stoppedMidway = false;
   const watched: Work<T>['perform'] = async (started) => {
     try {
       return await work.perform(started);
     } catch (error) {
       told = work.thrown?.(error);
+      stoppedMidway = !told && !disownsEffect(error);
       throw error;
     }
   };
   const performed = await perform({ ...call, work: { ...work, perform: watched } }, id);
   if (told) Object.assign(performed, told);
+  const after = await look(call, { id, result: performed.result });
+  // A tool that meets a refusal, or stops for a person, may have done something first.
+  if ((stoppedMidway || performed.error === SUSPENDED.error) && mayShowChange(call, before, after))
+    performed.outcome = 'unknown';
   if (performed.outcome === 'unknown' && known?.onlyReads(request.tool)) performed.outcome = 'failed';
-  return { ...performed, after: await look(call, { id, result: performed.result }) };
+  return { ...performed, after };
+}
+
+/** This client has seen the resource change, or it is Palinode that compares it with its earlier state. */
+function mayShowChange<T>({ known, request }: Call<T>, before?: Json, after?: Json): boolean {
+  const { observe, connector } = known?.manifest(request.tool) ?? {};
+  // Such a read has no earlier state. Palinode looks for a trace whatever the outcome.
+  if (!observe || mentions(observe.args, 'result') || mentions(observe.args, 'action', 'id')) return false;
+  if (!known?.isWorker(observe.connector ?? connector)) return true;
+  return after !== undefined && (before === undefined || !sameJson(before, after));
 }
 
 export function intercept(
@@ -113,9 +131,13 @@ export function intercept(
   );
 }
 
-async function permission<T>(call: Acting<T>, attempt: string): Promise<InterceptReply> {
+async function permission<T>(call: Acting<T>, attempt: string): Promise<InterceptReply & { before?: Json }> {
+  let before: Json | undefined;
   const reply = await waitOut(
-    async () => intercept(call, { attempt, before: await look(call) }),
+    async () => {
+      before = await look(call);
+      return intercept(call, { attempt, before });
+    },
     interceptWaitsFor,
     call.options,
   ).catch((error) => {
@@ -127,7 +149,7 @@ async function permission<T>(call: Acting<T>, attempt: string): Promise<Intercep
     return permission(call, attempt);
   }
   // The stored result of an action that has been taken back would say that it still stands.
-  if (verdict === 'allow' || (verdict === 'done' && !isTakenBack(code))) return reply;
+  if (verdict === 'allow' || (verdict === 'done' && !isTakenBack(code))) return { ...reply, before };
   const status = interceptWaitsFor(reply) ? 'pending' : 'denied';
   throw refused(call, status, {
     actionId,
