@@ -333,6 +333,8 @@ describe('an answer', () => {
     [409, 'Head branch was modified', {}, { kind: 'failed' }],
     [307, 'Moved', { location: '/elsewhere' }, { kind: 'failed' }],
     [502, 'Bad gateway', {}, { kind: 'unknown' }],
+    [408, 'Request timeout', {}, { kind: 'unknown' }],
+    [499, 'Client closed request', {}, { kind: 'unknown' }],
   ])(
     'of %i %j is read by its meaning, and never retried by the client',
     async (status, message, headers, outcome) => {

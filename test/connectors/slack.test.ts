@@ -139,6 +139,8 @@ describe('a post', () => {
     [[200, { ok: false, error: 'internal_error' }], { kind: 'unknown' }],
     [[200, { ok: false, error: 'something_new' }], { kind: 'unknown' }],
     [[503, {}], { kind: 'unknown' }],
+    [[408, {}], { kind: 'unknown' }],
+    [[499, {}], { kind: 'unknown' }],
     [[429, {}, { 'retry-after': '30' }], { kind: 'retry', afterMs: 30_000 }],
     [[429, {}], { kind: 'retry', afterMs: 1000 }],
     [undefined, { kind: 'unknown' }],

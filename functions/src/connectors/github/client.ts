@@ -2,6 +2,7 @@ import { Octokit } from '@octokit/core';
 import { z } from 'zod';
 import type { Json } from '../../protocol/json.ts';
 import { MINUTE } from '../../protocol/limits.ts';
+import { outcomeOfStatus } from '../../protocol/outcome.ts';
 import { retryAfterMs } from '../../protocol/retry-after.ts';
 import { type Connector, type ConnectorHome, rateLimited } from '../connector.ts';
 import { byName, connectorOf, type Mishap, rehearse, type Tool, Trace, tool, traceOf } from '../tools.ts';
@@ -109,5 +110,5 @@ function interpret(thrown: unknown): Mishap | undefined {
     const untilReset = left === '0' && reset ? Math.max(1000, Number(reset) * 1000 - Date.now()) : MINUTE;
     return rateLimited(error, after ? retryAfterMs(after, Date.now()) : untilReset);
   }
-  return { kind: status < 500 ? 'failed' : 'unknown', error };
+  return { kind: outcomeOfStatus(status), error };
 }

@@ -1,6 +1,7 @@
 import { LogLevel, WebAPIHTTPError, WebAPIPlatformError, WebClient } from '@slack/web-api';
 import { z } from 'zod';
 import { isObject, type Json, sameJson } from '../../protocol/json.ts';
+import { outcomeOfStatus } from '../../protocol/outcome.ts';
 import { retryAfterMs } from '../../protocol/retry-after.ts';
 import { type Connector, type ConnectorHome, rateLimited } from '../connector.ts';
 import {
@@ -234,7 +235,7 @@ function interpret(thrown: unknown): Mishap | undefined {
   if (typeof retryAfter === 'number') return rateLimited('Slack answered 429.', retryAfter * 1000);
   if (thrown instanceof WebAPIHTTPError) {
     const { statusCode: status } = thrown;
-    return { kind: status >= 400 && status < 500 ? 'failed' : 'unknown', error: `Slack answered ${status}.` };
+    return { kind: outcomeOfStatus(status), error: `Slack answered ${status}.` };
   }
   if (!(thrown instanceof WebAPIPlatformError)) return undefined;
   const code = String(thrown.data.error);
