@@ -37,9 +37,10 @@ export class Known {
     return tier === 'read' && cases.every((one) => (one.tier ?? 'read') === 'read');
   }
 
-  /** It only reads, and this agent may call it. Palinode decides all else. */
+  /** It only reads, this agent may call it, and no rule names it. Palinode decides all else. */
   isFreeRead(tool: string): boolean {
-    return this.onlyReads(tool) && !this.#self?.paused && this.isGranted(tool);
+    const isRuled = isGranted(this.registry.ruled ?? [], tool);
+    return this.onlyReads(tool) && !this.#self?.paused && this.isGranted(tool) && !isRuled;
   }
 
   mustScreen(tool: string): boolean {

@@ -57,6 +57,14 @@ export function applyPolicy(policy: Pick<Config['policy'], 'preset' | 'rules'>, 
   };
 }
 
+/** The names and patterns in the rules that can stop or delay this agent. */
+export function toolsRuled(rules: readonly Rule[], agent: string): string[] {
+  const binding = rules.filter(
+    ({ agents, verdict }) => verdict !== 'allow' && (agents?.includes(agent) ?? true),
+  );
+  return [...new Set(binding.flatMap(({ tools = [] }) => tools))];
+}
+
 function matches({ agents, tools, when }: Rule, { agent, tool, scope }: Proposal): boolean {
   if (agents ? !agents.includes(agent) : agent === REGRET) return false;
   if (tools && !isGranted(tools, tool)) return false;

@@ -47,6 +47,8 @@ export const Registry = z.object({
   screening: z.boolean(),
   agents: z.array(AgentView),
   tools: z.array(Manifest.extend({ name: z.string() })),
+  /** For an agent: the tools that rules can stop or delay, by name or pattern. It asks before it reads with one. */
+  ruled: z.array(z.string()).optional(),
   connectors: z.array(z.object({ name: z.string(), type: z.string(), sandbox: z.boolean() })),
 });
 export type Registry = z.infer<typeof Registry>;

@@ -1,6 +1,7 @@
 import { fleetRef, ref } from '../../ledger/documents.ts';
 import { projectId } from '../../platform/environment.ts';
 import { read, readAll } from '../../platform/firestore.ts';
+import { toolsRuled } from '../../policy/rules.ts';
 import type { Config } from '../../protocol/config.ts';
 import { isGranted } from '../../protocol/manifest.ts';
 import type { Feature, Status } from '../../protocol/views.ts';
@@ -95,6 +96,7 @@ export const statusRoutes = {
       tools: [...tools]
         .filter(([tool]) => shown(tool))
         .map(([tool, manifest]) => ({ name: tool, ...manifest })),
+      ruled: agent === undefined ? undefined : toolsRuled(config.policy.rules, agent),
       connectors: [...connectors.values()].map(({ name, typeName, sandbox }) => ({
         name,
         type: typeName,
