@@ -30,6 +30,7 @@ export function mcpSource(connector: string, server: McpServer, target: Target):
   const added: Record<string, (given: CallBody) => Promise<unknown>> = {
     write_file: ({ args }) => files.writeFile(args),
     'palinode.remove_file': ({ args, actionId }) => files.removeFile(args, actionId),
+    'palinode.ends_of_move': ({ args }) => files.endsOfMove(args),
     'palinode.folders': ({ args }) => files.folders(args),
     'palinode.files_in_folders': ({ args }) => files.filesInFolders(args),
     'palinode.remove_folders': ({ args }) => files.removeFolders(args),
@@ -41,7 +42,10 @@ export function mcpSource(connector: string, server: McpServer, target: Target):
     // A server's state can depend on its folder and its variables, as well as on its command.
     place: digestOf([...target], isLocal ? [process.cwd(), serverEnvironment()] : null),
     perform: (given) => own(added, given.tool)?.(given) ?? call(given.tool, given.args),
-    isRead: (tool) => ['palinode.folders', 'palinode.files_in_folders', 'palinode.facts'].includes(tool),
+    isRead: (tool) =>
+      ['palinode.ends_of_move', 'palinode.folders', 'palinode.files_in_folders', 'palinode.facts'].includes(
+        tool,
+      ),
     resolve: (args) => files.resolve(args),
   };
 }

@@ -1,5 +1,13 @@
 // The real filesystem server behind the proxy, judged by what is on the disk.
-import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { stow } from '../../sdk/tools/stand-ins.ts';
@@ -54,6 +62,41 @@ describe('what is new', () => {
     const left = tree();
     expect([(await undo(fleet)).map(({ state }) => state), tree()]).toEqual([['conflict', 'conflict'], left]);
   });
+});
+
+describe('a move', () => {
+  it.each([
+    ['a file', { a: 'first' }, 'c', 'b'],
+    ['a file, into another folder', { a: 'first', 'x/y/z': '' }, 'x/y/c', 'b'],
+    ['a folder', { 'a/in': 'first' }, 'c', 'b'],
+    ['a file, whose first name they use', { a: 'first' }, 'c', 'a'],
+  ])("takes no file of a person's who has renamed %s", async (_, files, renamed, theirs) => {
+    const { fleet, at, call, tree } = await setUp(files);
+    await call('move_file', { source: at('a'), destination: at('b') });
+    renameSync(at('b'), at(renamed));
+    writeFileSync(at(theirs), 'mine');
+    const left = tree();
+    expect(await plannedFor(fleet)).toEqual(['conflict']);
+    expect([(await undo(fleet))[0].state, tree()]).toEqual(['conflict', left]);
+  });
+
+  it("goes back after the agent's own write, and with what a person has saved over it", async () => {
+    const { fleet, at, call, tree } = await setUp({ a: 'first', c: 'second' });
+    await call('move_file', { source: at('a'), destination: at('b') });
+    await call('write_file', { path: at('b'), content: 'agent' });
+    await call('move_file', { source: at('c'), destination: at('d') });
+    writeFileSync(at('d.tmp'), 'edited');
+    renameSync(at('d.tmp'), at('d'));
+    expect([ends(await undo(fleet)), tree()]).toEqual([verified(3), { a: 'first', c: 'edited' }]);
+  });
+});
+
+it('keeps a read from the agent where a rule denies it', async () => {
+  const when = 'args.path.endsWith("private")';
+  const rule = { name: 'r', tools: ['files.read_text_file'], when, verdict: 'deny' };
+  const { at, call } = await setUp({ private: 'hush', open: 'fine' }, [rule]);
+  const read = async (name) => (await call('read_text_file', { path: at(name) })).content[0].text;
+  expect([await read('open'), JSON.parse(await read('private')).code]).toEqual(['fine', 'policy_denied']);
 });
 
 describe('a path', () => {

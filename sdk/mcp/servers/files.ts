@@ -5,11 +5,13 @@ import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import { type JsonObject, jsonBytes } from '../../../functions/src/protocol/json.ts';
 import { Conflict, NoEffect } from '../../client/failure.ts';
-import { argumentsOf, type CallTool } from '../../tools/reads.ts';
+import { argumentsOf, type CallTool, callWithReads } from '../../tools/reads.ts';
 import { Disk, isInside, realPathOf } from './disk.ts';
+import { identityOf, isElsewhere } from './identity.ts';
 
 const Path = z.object({ path: z.string() });
 const Folders = Path.extend({ to: z.record(z.string(), z.boolean()) });
+const Move = z.object({ source: z.string(), destination: z.string(), moved: z.string() });
 const LARGEST_MESSAGE = 8 * 1024 * 1024;
 const MOST_LISTED = 1000;
 const PATH_FIELDS = ['path', 'source', 'destination'];
@@ -23,7 +25,7 @@ export class Files {
     this.#disk = new Disk(call, isLocal);
   }
 
-  /** The real form of each path in a call, if all have one. */
+  /** The real form of each path in a call, if all have one, and the identity of what it moves. */
   async resolve(args: JsonObject): Promise<JsonObject | undefined> {
     const roots = await this.#disk.roots();
     const real: JsonObject = {};
@@ -32,7 +34,20 @@ export class Files {
       if (!path) return undefined;
       real[field] = path;
     }
-    return real;
+    const moved = typeof real.source === 'string' && (await identityOf(real.source));
+    return moved ? { ...real, moved } : real;
+  }
+
+  /** Whether there is something at each end of a move, unless that has only taken the name of what was moved. */
+  async endsOfMove(args: JsonObject): Promise<JsonObject> {
+    const { moved, ...paths } = argumentsOf(Move, args);
+    const each = { source: { path: paths.source }, destination: { path: paths.destination } };
+    const look = { tool: 'get_file_info', each, absent: 'ENOENT' };
+    const ends = (await callWithReads(this.#call, 'palinode.exists', look)) as JsonObject;
+    if (!moved || ends.source === ends.destination) return ends;
+    const end = ends.source ? 'source' : 'destination';
+    const isAnother = await isElsewhere(moved, paths[end], await this.#disk.roots());
+    return isAnother ? { ...ends, [end]: 'something else' } : ends;
   }
 
   /** The server ends its connection at a message of 10 MB, although it reads and overwrites larger files. */

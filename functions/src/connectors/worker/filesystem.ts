@@ -64,11 +64,11 @@ export const FILESYSTEM: Record<string, Manifest> = {
   move_file: {
     tier: 'T0',
     observe: {
-      tool: 'palinode.exists',
+      tool: 'palinode.ends_of_move',
       args: {
-        tool: 'get_file_info',
-        each: { source: { path: real('source') }, destination: { path: real('destination') } },
-        absent: 'ENOENT',
+        source: real('source'),
+        destination: real('destination'),
+        moved: '${args.?real.?moved.orValue("")}',
       },
     },
     undo: { tool: 'move_file', args: { source: real('destination'), destination: real('source') } },
