@@ -1,11 +1,10 @@
 import { createHash } from 'node:crypto';
 import canonicalize from 'canonicalize';
-import { isObject, type Json, jsonBytes, mapValues, parseJson } from '../../functions/src/protocol/json.ts';
-import { isTagged, untagged } from '../../functions/src/protocol/values.ts';
+import { fit } from '../../functions/src/protocol/fit.ts';
+import { type Json, parseJson } from '../../functions/src/protocol/json.ts';
+import { untagged } from '../../functions/src/protocol/values.ts';
 import { Label } from '../../functions/src/protocol/words.ts';
 import { encode, salvage } from '../tools/exact.ts';
-
-const TOO_LARGE = '[too large to keep]';
 
 /** The nearest plain JSON: a bigint is its digits, a Set a list, and bytes are base64. Throws on a cycle. */
 export function toJson(value: unknown): Json {
@@ -15,25 +14,6 @@ export function toJson(value: unknown): Json {
 /** For what has already happened, which is never refused: plain JSON of about `maxBytes` at most. */
 export function keep(value: unknown, maxBytes: number, deepest?: number): Json {
   return fit(untagged(salvage(value, deepest)), maxBytes);
-}
-
-/** Cuts long texts and lists. Short fields, such as the ids that an undo needs, are the last to go. */
-export function fit(whole: Json, maxBytes: number): Json {
-  let kept = whole;
-  for (let most = maxBytes; jsonBytes(kept) > maxBytes; most = Math.floor(most / 2)) {
-    if (most < 64) return TOO_LARGE;
-    kept = shorten(whole, most);
-  }
-  return kept;
-}
-
-function shorten(value: Json, most: number): Json {
-  if (typeof value === 'string')
-    return value.length > most ? `${value.slice(0, most).toWellFormed()}…` : value;
-  if (Array.isArray(value)) return value.slice(0, most).map((item) => shorten(item, most));
-  // Part of a Buffer or a Set would pass for the whole.
-  if (isTagged(value)) return jsonBytes(value.value) > most ? TOO_LARGE : value;
-  return isObject(value) ? mapValues(value, (child) => shorten(child, most)) : value;
 }
 
 /** Frameworks hand results on as text. One that spells an object or a list is recorded as that. */

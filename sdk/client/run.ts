@@ -3,7 +3,7 @@ import type { ExecuteReply } from '../../functions/src/protocol/gate.ts';
 import { isObject, type JsonObject, sameJson } from '../../functions/src/protocol/json.ts';
 import type { ScreenReply, ScreenRequest } from '../../functions/src/protocol/judgement.ts';
 import { LIMITS } from '../../functions/src/protocol/limits.ts';
-import { untagged } from '../../functions/src/protocol/values.ts';
+import { escaped, isTagged } from '../../functions/src/protocol/values.ts';
 import { ApiError } from '../api.ts';
 import type { Call, CallOptions, Started, Work } from './call.ts';
 import { CallIds, type Turn } from './call-ids.ts';
@@ -117,7 +117,7 @@ export class Run {
       );
     });
     if (reply.result === undefined) return reply;
-    return { ...reply, result: await screened(call, untagged(reply.result)) };
+    return { ...reply, result: await screened(call, reply.result) };
   }
 
   /**
@@ -199,8 +199,8 @@ export class Run {
 /** A tool that takes one bare value is recorded as taking `input`. */
 function argumentsOf(given: unknown): JsonObject | undefined {
   try {
-    const args = toJson(given ?? {});
-    return isObject(args) ? args : { input: args };
+    const args = escaped(toJson(given ?? {}));
+    return isObject(args) && !isTagged(args) ? args : { input: args };
   } catch {
     return undefined;
   }

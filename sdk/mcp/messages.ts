@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
 import { isObject, type JsonObject } from '../../functions/src/protocol/json.ts';
-import { LongNumber, parseExactly, stringifyExactly } from '../tools/long-number.ts';
+import { LongNumber, parseExactly, stringifyExactly } from '../../functions/src/protocol/long-number.ts';
 
 /** As much of a JSON-RPC message as the proxy reads. The rest passes through as the text that it came in. */
 export interface Message {

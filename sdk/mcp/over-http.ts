@@ -4,9 +4,9 @@ import {
   SdkHttpError,
   StreamableHTTPClientTransport,
 } from '@modelcontextprotocol/client';
+import { exactFetch } from '../../functions/src/protocol/exact-fetch.ts';
+import { stringifyExactly } from '../../functions/src/protocol/long-number.ts';
 import { errorOf, messageOf, outcomeOfThrow } from '../client/failure.ts';
-import { stringifyExactly } from '../tools/long-number.ts';
-import { exactFetch } from './exact-fetch.ts';
 import { CODES, type Line, lineOf, linesIn, type Message } from './messages.ts';
 import type { Listener, Upstream } from './upstream.ts';
 

@@ -3,6 +3,7 @@ import { createRemoteJWKSet, errors, type JWTVerifyGetKey, jwtVerify } from 'jos
 import { LRUCache } from 'lru-cache';
 import type { JobAnswer, JobTerms } from '../../functions/src/protocol/jobs.ts';
 import { DAY } from '../../functions/src/protocol/limits.ts';
+import { parseTagged } from '../../functions/src/protocol/long-number.ts';
 import { CALL_TOKEN_TYPE, CallBody, CallClaims } from '../../functions/src/protocol/signed-call.ts';
 import { isAddedRead } from './reads.ts';
 import { serve } from './serve.ts';
@@ -71,6 +72,6 @@ export class Answerer {
     if (claims.bodySha256 !== createHash('sha256').update(body).digest('hex')) {
       throw new NotGenuine('The body is not the one that was signed.');
     }
-    return CallBody.parse(JSON.parse(body.toString()));
+    return CallBody.parse(parseTagged(body.toString()));
   }
 }

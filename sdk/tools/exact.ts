@@ -2,9 +2,9 @@
 import { EventEmitter } from 'node:events';
 import SuperJSON, { type SuperJSONResult } from 'superjson';
 import { isObject, type Json, mapValues, own } from '../../functions/src/protocol/json.ts';
+import { LongNumber } from '../../functions/src/protocol/long-number.ts';
 import { isTagged, type Tagged } from '../../functions/src/protocol/values.ts';
 import { NoEffect } from '../client/failure.ts';
-import { LongNumber } from './long-number.ts';
 
 /** A value that would not come back from the ledger as it is. Its message says where that is, and quotes none. */
 export class NotExact extends Error {

@@ -33,7 +33,12 @@ export function stow(whole: Json, maxBytes: number, furthest: Reach = 'objects')
   return stowed;
 }
 
-function replace(whole: Json, reach: Reach, size: number): Stowed {
+/** For what is recorded whole. It could otherwise name a text that this machine keeps, and have it opened. */
+export function stowImitations(whole: Json): Stowed {
+  return replace(whole, 'texts', Infinity, () => false);
+}
+
+function replace(whole: Json, reach: Reach, size: number, isSecret = holdsOwnKey): Stowed {
   const kept = new Map<string, string>();
 
   function standIn(json: Json): string {
@@ -45,7 +50,7 @@ function replace(whole: Json, reach: Reach, size: number): Stowed {
 
   function visitText(text: string, field = ''): string {
     // A signing key is known by the name of its field.
-    const secret = holdsOwnKey(text) || (text.length < 100 && holdsOwnKey(JSON.stringify({ [field]: text })));
+    const secret = isSecret(text) || (text.length < 100 && isSecret(JSON.stringify({ [field]: text })));
     // JSON spells a character in six bytes at most.
     const long = text.length > size || (text.length > size / 6 && jsonBytes(text) > size);
     return secret || long || digestIn(text) ? standIn(text) : text;
@@ -57,7 +62,7 @@ function replace(whole: Json, reach: Reach, size: number): Stowed {
       return reach !== 'texts' && jsonBytes(json) > size ? standIn(json) : json.map((item) => visit(item));
     }
     if (!isObject(json)) return json;
-    if (isTagged(json) && holdsOwnKey(bytesIn(json)?.toString('latin1') ?? ''))
+    if (isTagged(json) && isSecret(bytesIn(json)?.toString('latin1') ?? ''))
       return { ...json, value: standIn(json.value) };
     const fields = Object.entries(json).map(([key, child]) => [visitText(key), visit(child, key)]);
     const object = Object.fromEntries(fields);

@@ -26,7 +26,7 @@ const image = { content: [{ type: 'image', data: 'AA==', mimeType: 'image/png' }
 
 it.each([
   [{ ...text('{}'), structuredContent: { id: 1 } }, { id: 1 }],
-  [text('{"id": 9007199254740993}'), { id: '9007199254740993' }],
+  [text('{"id": 9007199254740993}'), { id: { $palinode: 'digits', value: '9007199254740993' } }],
   [text('null'), null],
   [{}, null],
   [text('Done.'), 'Done.'],

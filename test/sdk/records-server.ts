@@ -14,6 +14,8 @@ export function answer(line: string, file: string): string | undefined {
     return reply(
       '{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"r","version":"1"}}',
     );
+  if (method === 'server/discover')
+    return JSON.stringify({ jsonrpc: '2.0', id, error: { code: -32601, message: 'Method not found' } });
   if (method === 'tools/list')
     return reply(
       JSON.stringify({ tools: ['add', 'remove'].map((name) => ({ name, inputSchema: { type: 'object' } })) }),

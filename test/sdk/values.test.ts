@@ -8,12 +8,19 @@ import { holds } from '../../functions/src/policy/predicates.ts';
 import { fill, fillObject } from '../../functions/src/policy/template.ts';
 import { jsonBytes } from '../../functions/src/protocol/json.ts';
 import { DAY } from '../../functions/src/protocol/limits.ts';
+import { parseExactly, stringifyExactly } from '../../functions/src/protocol/long-number.ts';
 import { holdsOwnKey } from '../../functions/src/protocol/own-keys.ts';
-import { digestIn, standInFor } from '../../functions/src/protocol/values.ts';
+import {
+  digestIn,
+  escaped,
+  isWellFormed,
+  standInFor,
+  tagFailing,
+  untagged,
+} from '../../functions/src/protocol/values.ts';
 import { argumentFault } from '../../functions/src/registry/arguments.ts';
 import { keep } from '../../sdk/client/plain.ts';
 import { decode, encodeExactly, salvage } from '../../sdk/tools/exact.ts';
-import { parseExactly, stringifyExactly } from '../../sdk/tools/long-number.ts';
 import { stow, unstow } from '../../sdk/tools/stand-ins.ts';
 import { prune } from '../../sdk/tools/store.ts';
 import { scratch } from './proxied.ts';
@@ -46,7 +53,10 @@ describe('a value', () => {
   it('comes back as it was', async () => {
     await fc.assert(
       fc.property(value, (given) => {
-        expect(decode(throughLedger(encodeExactly(given, 'before')))).toEqual(given);
+        const json = throughLedger(encodeExactly(given, 'before'));
+        expect(decode(json)).toEqual(given);
+        expect(tagFailing(json, isWellFormed)).toBeUndefined();
+        expect(untagged(escaped(json))).toEqual(json);
       }),
       { seed: 1, numRuns: 1500 },
     );
@@ -193,7 +203,27 @@ describe('a stand-in', () => {
   it('can be passed on by an expression, and never looked into', () => {
     const args = { content: standInFor('0'.repeat(64)) };
     expect(fillObject({ text: '${args.content}' }, { args })).toEqual({ text: args.content });
-    for (const rule of ['args.content.contains("x")', 'size(args.content) > 1000'])
-      expect(() => isTrue(rule, { args })).toThrow('cannot be evaluated');
+    expect(isTrue('has(args.content) && args.content != null && size(args) == 1', { args })).toBe(true);
+  });
+
+  it.each([
+    'args.it.contains("x")',
+    'size(args.it) > 1000',
+    'has(args.it.locked)',
+    'args.?it.?locked.orValue(false)',
+    'args.it[?"locked"].hasValue()',
+    'args.it[?0].hasValue()',
+    '"locked" in args.it',
+    'args.it in ["x"]',
+    'args.it == "x"',
+    'type(args.it) == list',
+    'args.it.exists(one, true)',
+    'args.list.exists(one, has(one.locked))',
+    'args.list == [{}]',
+    'args.keyed.exists(key, key.contains("x"))',
+  ])('fails %s', (rule) => {
+    const it = standInFor('0'.repeat(64));
+    const args = { it, list: [it], keyed: { [it]: 1 } };
+    expect(() => isTrue(rule, { args })).toThrow('looks into what stays with the worker');
   });
 });

@@ -23,8 +23,11 @@ export interface ConnectorCall {
 
 /** Each kind asks something different of the caller. An error's text never holds a secret. */
 export type Outcome =
-  /** `unsure`: a read by a worker that has not shown that it sees where the action was made. */
-  | { kind: 'succeeded'; result: Json; unsure?: true }
+  /**
+   * `unsure`: a read by a worker that has not shown that it sees where the action was made.
+   * `shown`: for the caller, in place of a result that holds stand-ins.
+   */
+  | { kind: 'succeeded'; result: Json; shown?: Json; unsure?: true }
   /** It had no effect, and sending it again would not help. */
   | { kind: 'failed'; error: string }
   /** It had no effect, because the resource no longer holds what was expected. */

@@ -2,8 +2,9 @@ import { z } from 'zod';
 import { sha256 } from '../platform/digest.ts';
 import { isLocal, isLoopback, projectId } from '../platform/environment.ts';
 import { signToken } from '../platform/tokens.ts';
-import { type Json, parseJson } from '../protocol/json.ts';
+import type { Json } from '../protocol/json.ts';
 import { HOUR, LIMITS } from '../protocol/limits.ts';
+import { markTagged, parseTagged, unmark } from '../protocol/long-number.ts';
 import { outcomeOfStatus, outcomeOfThrow } from '../protocol/outcome.ts';
 import { retryAfterMs } from '../protocol/retry-after.ts';
 import { CALL_TOKEN_TYPE, type CallBody, type CallClaims, issuerOf } from '../protocol/signed-call.ts';
@@ -69,7 +70,7 @@ export function signCall(
   { tool, args, actionId, idempotencyKey, expected, deadline }: ConnectorCall,
   { fleet, audience }: { fleet: string; audience: string },
 ): { body: string; token: string } {
-  const body = JSON.stringify({ tool, args, actionId, idempotencyKey, expected } satisfies CallBody);
+  const body = unmark(markTagged({ tool, args, actionId, idempotencyKey, expected } satisfies CallBody));
   const claims: CallClaims = {
     iss: issuerOf(projectId(), fleet),
     aud: audience,
@@ -90,9 +91,9 @@ function outcomeOf(status: number, text: string, retryAfter: string | undefined)
   return { kind: outcomeOfStatus(status), error };
 }
 
-export function resultOf(text: string): Json {
+export function resultOf(text: string, prepare?: (json: Json) => Json): Json {
   try {
-    return parseJson(text || 'null', 'keep');
+    return parseTagged(text || 'null', prepare);
   } catch {
     return text;
   }

@@ -1,8 +1,11 @@
 import type { Outcome } from '../connectors/connector.ts';
 import { changeAction } from '../ledger/actions.ts';
 import { secretsIn } from '../policy/redaction.ts';
+import { pathsUsed } from '../policy/template.ts';
 import { type Action, type Contract, intentOf, type Reported } from '../protocol/action.ts';
-import { deeperThan, type JsonObject } from '../protocol/json.ts';
+import { fit } from '../protocol/fit.ts';
+import { deeperThan, type Json, type JsonObject } from '../protocol/json.ts';
+import { LIMITS } from '../protocol/limits.ts';
 import type { FleetSetup } from '../registry/configs.ts';
 import { checkEffect } from './check.ts';
 import { scopeOf } from './contract.ts';
@@ -37,7 +40,7 @@ export async function perform(
   });
   // A receiver that deduplicates answers a second send from memory, perhaps long after the effect.
   const prompt = action.state === 'running';
-  let ending = applyFailedWhen({ ...endingOf(outcome), prompt }, action, contract);
+  let ending = applyFailedWhen({ ...endingOf(outcome, contract), prompt }, action, contract);
   // A refusal of a second send says nothing of the first.
   if (action.state === 'unknown' && ending.state !== 'executed') return { action };
 
@@ -63,14 +66,16 @@ export async function perform(
     { action: settled, contract, result },
     { secrets, firstHand: true },
   );
-  return { action: checked, result, error: keepError(ending.error, contract, secrets) };
+  const whole =
+    outcome.kind === 'succeeded' && result !== undefined ? (outcome.shown ?? outcome.result) : result;
+  return { action: checked, result: whole, error: keepError(ending.error, contract, secrets) };
 }
 
-function endingOf(outcome: Outcome): Ending {
+function endingOf(outcome: Outcome, contract: Contract): Ending {
   const from = { source: 'connector', by: 'executor' } as const;
   switch (outcome.kind) {
     case 'succeeded':
-      return { ...from, state: 'executed', result: outcome.result };
+      return { ...from, state: 'executed', result: resultToRecord(outcome.result, contract) };
     case 'retry':
       return {
         ...from,
@@ -84,4 +89,10 @@ function endingOf(outcome: Outcome): Ending {
     default:
       return { ...from, state: 'failed', error: outcome.error };
   }
+}
+
+/** Of a large result the ledger keeps the fields that the manifest names. One that takes it whole names none. */
+function resultToRecord(result: Json, { manifest }: Contract): Json {
+  const isTakenWhole = pathsUsed(manifest).some((path) => path.length === 1 && path[0] === 'result');
+  return isTakenWhole && !deeperThan(result) ? fit(result, LIMITS.keptBytes) : result;
 }

@@ -1,6 +1,7 @@
 // The CEL library has no limit on cost, and cannot have a function replaced. So its evaluator is wrapped here,
 // and each operation is paid for before it is done. test/policy/work.test.ts fails if an upgrade slips past.
 import type { Environment, ParseResult } from '@marcbachmann/cel-js';
+import { refuseHidden } from './hidden.ts';
 import { compileUntrusted, matchesPattern } from './pattern.ts';
 import { includesText } from './text-search.ts';
 import { lengthOf, weigh } from './weight.ts';
@@ -74,6 +75,7 @@ function count(node: Node): void {
     name === 'contains' ? includesText : name === 'matches' ? matcher(given?.[0]) : undefined;
   node.handle = (first, second, third, fourth) => {
     const operands = name ? (first as unknown[]) : [];
+    refuseHidden(op, name ? operands : [first, second]);
     spend(name ? callSteps(name, operands) : operatorSteps(op, first, second));
     const [text, other] = operands;
     if (replacement && typeof text === 'string' && typeof other === 'string') return replacement(text, other);

@@ -2,8 +2,9 @@ import { type ASTNode, Environment, Optional, type ParseResult } from '@marcbach
 import Big from 'big.js';
 import { LRUCache } from 'lru-cache';
 import { isObject, type Json, type JsonObject, mapValues, sameJson } from '../protocol/json.ts';
-import { asSeen, untagged } from '../protocol/values.ts';
+import { digestIn, escaped, untagged } from '../protocol/values.ts';
 import { countSteps, meterEvaluator } from './expression-work.ts';
+import { hide, hideKeys, standInOf } from './hidden.ts';
 import { patternFault } from './pattern.ts';
 import { weigh } from './weight.ts';
 import { spend, TooMuchWork, withinLimit } from './work.ts';
@@ -64,27 +65,26 @@ function patternsIn(node: unknown): string[] {
   return [...literal, ...patternsIn(args)];
 }
 
-/** Undefined is an optional with no value, such as `args.?note`. */
+/** Undefined is an optional with no value, such as `args.?note`. It fails where it would look into a stand-in. */
 export function evaluate(source: string, scope: Scope): Json | undefined {
-  return untagged(evaluateExactly(source, scope));
+  return run(source, mapValues(scope as JsonObject, seenOnce));
 }
 
-/** A tagged value or a stand-in that the expression only passes on comes out as it went in. */
+/** A tagged value that the expression only passes on comes out as it went in. */
 export function evaluateExactly(source: string, scope: Scope): Json | undefined {
-  const seen = mapValues(scope as JsonObject, seenOnce);
-  const value = run(source, seen);
-  if (Object.entries(scope).every(([name, part]) => seen[name] === part)) return value;
+  const value = evaluate(source, scope);
+  if (value === undefined || Object.values(scope).every((part) => seenOnce(part) === part)) return value;
   try {
     const exact = run(source, scope);
-    return sameJson(asSeen(exact), value) ? exact : value;
+    return sameJson(untagged(exact), value) ? exact : escaped(value);
   } catch {
-    return value;
+    return escaped(value);
   }
 }
 
 function seenOnce(part: Json): Json {
-  if (typeof part !== 'object' || part === null) return asSeen(part);
-  if (!seenParts.has(part)) seenParts.set(part, asSeen(part));
+  if (typeof part !== 'object' || part === null) return part;
+  if (!seenParts.has(part)) seenParts.set(part, untagged(part));
   return seenParts.get(part) as Json;
 }
 
@@ -129,16 +129,20 @@ export function pathsIn(source: string): string[][] {
 
 /** As maps, objects can have any key, `constructor` included. */
 function toCel(value: Json): unknown {
+  if (typeof value === 'string' && digestIn(value)) return hide(value);
   if (typeof value !== 'object' || value === null) return value;
-  if (!converted.has(value)) {
-    const fields = (): [string, unknown][] =>
-      Object.entries(value).flatMap(([key, child]) => (child === undefined ? [] : [[key, toCel(child)]]));
-    converted.set(value, Array.isArray(value) ? value.map(toCel) : new Map(fields()));
-  }
+  if (!converted.has(value)) converted.set(value, Array.isArray(value) ? value.map(toCel) : mapOf(value));
   return converted.get(value);
 }
 
+function mapOf(object: JsonObject): object {
+  const fields = Object.entries(object).filter(([, child]) => child !== undefined);
+  const map = new Map(fields.map(([key, child]) => [key, toCel(child)]));
+  return fields.some(([key]) => digestIn(key)) ? hideKeys(map) : map;
+}
+
 function fromCel(value: unknown): Json | undefined {
+  if (standInOf(value)) return standInOf(value);
   if (value instanceof Optional) return value.hasValue() ? fromCel(value.value()) : undefined;
   if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
   if (value instanceof Date) return value.toISOString();

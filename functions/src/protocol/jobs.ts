@@ -36,6 +36,9 @@ export type SignedJob = z.infer<typeof SignedJob>;
 export const JobAnswer = z.strictObject({
   outcome: z.enum(['succeeded', 'failed', 'conflict', 'retry', 'unknown']),
   result: Json.optional(),
+  shown: Json.optional().describe(
+    'For the caller of `execute`, where `result` holds stand-ins. It is not recorded.',
+  ),
   error: z.string().max(10_000).optional(),
 });
 export type JobAnswer = z.infer<typeof JobAnswer>;

@@ -1,5 +1,5 @@
 // Two things that a worker puts into JSON: a value that JSON cannot hold, and one that stays on its machine.
-import { isObject, type Json, mapValues } from './json.ts';
+import { isObject, type Json, mapValues, parseJson } from './json.ts';
 
 /** `value` is the nearest JSON, such as a Date's ISO text, and `$palinode` says how to make it exact again. */
 export type Tagged = { $palinode: string; value: Json };
@@ -28,24 +28,66 @@ export function holdsStandIn(json: Json | undefined): boolean {
 
 /** With the nearest JSON in place of each tagged value. What holds none is given back itself. */
 export function untagged<T extends Json | undefined>(json: T): T {
-  return rewrite(json, (leaf) => leaf) as T;
+  return mapChildren(isTagged(json) ? nearestTo(json) : json, untagged) as T;
 }
 
-/** As an expression sees it. A stand-in is `true`, so a rule that looks into one fails, and so denies. */
-export function asSeen<T extends Json | undefined>(json: T): T {
-  return rewrite(json, (leaf) => (digestIn(leaf) ? true : leaf)) as T;
+function nearestTo({ $palinode: kind, value }: Tagged): Json {
+  return kind === 'object' && isPairs(value) ? Object.fromEntries(value) : value;
 }
 
-function rewrite(json: Json | undefined, change: (leaf: Json | undefined) => Json | undefined): unknown {
-  if (typeof json !== 'object' || json === null) return change(json);
-  const whole = isTagged(json) ? json.value : json;
-  if (typeof whole !== 'object' || whole === null) return change(whole);
+/** Plain JSON in which no object can be taken for a tag. `untagged` gives it back. */
+export function escaped(json: Json): Json {
+  const inner = mapChildren(json, escaped) as Json;
+  return isTagged(inner) ? { $palinode: 'object', value: Object.entries(inner) } : inner;
+}
+
+function mapChildren(json: Json | undefined, map: (child: Json) => Json): Json | undefined {
+  if (typeof json !== 'object' || json === null) return json;
   let changed = false;
-  const visit = (child: Json): unknown => {
-    const rewritten = rewrite(child, change);
-    changed ||= rewritten !== child;
-    return rewritten;
+  const visit = (child: Json): Json => {
+    const mapped = map(child);
+    changed ||= mapped !== child;
+    return mapped;
   };
-  const copy = Array.isArray(whole) ? whole.map(visit) : mapValues(whole, visit);
-  return changed ? copy : whole;
+  const copy = Array.isArray(json) ? json.map(visit) : mapValues(json, visit);
+  return changed ? copy : json;
+}
+
+function isPairs(json: Json): json is [string, Json][] {
+  return Array.isArray(json) && json.every((pair) => Array.isArray(pair) && pair.length === 2);
+}
+
+const BYTES = /^(Buffer|ArrayBuffer|DataView|(Int|Uint|Float|BigInt|BigUint)\d+(Clamped)?Array)$/;
+
+/** Whether the SDK could have written it, so that its `value` is true to what it becomes. */
+export function isWellFormed(tag: Tagged): boolean {
+  const { $palinode: kind, value } = tag;
+  if (digestIn(value)) return BYTES.test(kind) || ['Set', 'Map', 'object'].includes(kind);
+  if (kind === 'Set') return Array.isArray(value);
+  if (kind === 'Map') return isPairs(value) || (isObject(value) && !isTagged(value));
+  if (kind === 'object') return isPairs(value) && isTagged(nearestTo(tag));
+  if (kind === '-0') return value === 0;
+  if (typeof value !== 'string') return value === null && (kind === 'undefined' || kind === 'Date');
+  if (kind === 'Date') return new Date(value).toJSON() === value;
+  if (kind === 'URL') return URL.canParse(value) && new URL(value).href === value;
+  if (kind === 'regexp') return /^\/.+\/[a-z]*$/.test(value);
+  if (kind === 'bigint') return /^-?\d+$/.test(value);
+  if (kind === 'number') return /^(NaN|-?Infinity)$/.test(value);
+  if (kind === 'digits') return isJsonNumber(value) && parseJson(value, 'keep') === value;
+  return BYTES.test(kind) && Buffer.from(value, 'base64').toString('base64') === value;
+}
+
+export function isJsonNumber(text: string): boolean {
+  return /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/.test(text);
+}
+
+/** The way to the first tag that fails this test, if any does. */
+export function tagFailing(json: Json, passes: (tag: Tagged) => boolean): string[] | undefined {
+  if (typeof json !== 'object' || json === null) return undefined;
+  if (isTagged(json) && !passes(json)) return [];
+  for (const [key, child] of Object.entries(json)) {
+    const way = tagFailing(child, passes);
+    if (way) return [key, ...way];
+  }
+  return undefined;
 }

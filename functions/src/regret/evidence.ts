@@ -2,14 +2,16 @@ import type { Loaded } from '../executor/check.ts';
 import { scopeOf } from '../executor/contract.ts';
 import { type Asked, askedBy } from '../executor/footprint.ts';
 import { traceIn, withTrace } from '../executor/observe.ts';
+import { holdsRounded, roundedIdIn } from '../executor/rounded-ids.ts';
 import { undoApprovalOf } from '../ledger/approvals.ts';
 import { readPayloads } from '../ledger/payloads.ts';
-import type { Scope } from '../policy/expression.ts';
+import { ExpressionError, type Scope } from '../policy/expression.ts';
 import type { Action, Contract, Observation, Reported } from '../protocol/action.ts';
 import type { Json } from '../protocol/json.ts';
 import { DAY } from '../protocol/limits.ts';
 import { type Manifest, undoCalls } from '../protocol/manifest.ts';
 import { leavesTrace } from '../registry/check-manifest.ts';
+import { callsOf } from './calls.ts';
 
 /** All that the ledger knows of what an action did. */
 export interface Undoable extends Loaded {
@@ -58,7 +60,23 @@ export function whyItStays(action: Action, undoable: Undoable | undefined, now: 
     ...undoCalls(undoable.manifest).map(({ withinDays }) => withinDays ?? Number.POSITIVE_INFINITY),
   );
   const late = now > (action.startedAt ?? action.createdAt) + days * DAY;
-  return late ? `It could be undone only within ${days} days.` : undefined;
+  if (late) return `It could be undone only within ${days} days.`;
+  const id = roundedIdOf(undoable);
+  return (
+    id &&
+    `${id} is too large an integer to have been kept exactly, so the undo could reach another record. Have the tool give it as a string.`
+  );
+}
+
+function roundedIdOf(undoable: Undoable): string | undefined {
+  const { result, before } = undoable.scope;
+  if (!holdsRounded(result) && !holdsRounded(before)) return undefined;
+  try {
+    return callsOf(undoable).map(roundedIdIn).find(Boolean);
+  } catch (error) {
+    if (error instanceof ExpressionError) return undefined;
+    throw error;
+  }
 }
 
 /** It stays only because an approver said no, so its undo can be asked for again. */

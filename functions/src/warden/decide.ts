@@ -7,9 +7,10 @@ import { applyPolicy } from '../policy/rules.ts';
 import type { Action } from '../protocol/action.ts';
 import { type AgentSettings, DEFAULT_HOLD_SECONDS } from '../protocol/config.ts';
 import { type JsonObject, own } from '../protocol/json.ts';
-import { type Effect, isGranted } from '../protocol/manifest.ts';
+import { type Effect, isGranted, type Manifest, undoCalls } from '../protocol/manifest.ts';
 import { formatMoney } from '../protocol/money.ts';
 import type { AgentState, Run } from '../protocol/records.ts';
+import { isWellFormed, tagFailing } from '../protocol/values.ts';
 import { minorUnits, modeOf } from '../registry/agents.ts';
 import { argumentFault } from '../registry/arguments.ts';
 import type { Setup } from '../registry/setup.ts';
@@ -50,6 +51,8 @@ export interface Decision {
   holdSeconds?: number;
   needsTicket?: boolean;
 }
+
+const READS_TAGS = ['worker', 'webhook', 'mcp'];
 
 export const deny = (code: string, reason: string): Decision => ({ verdict: 'deny', code, reason });
 
@@ -94,7 +97,33 @@ export function refuseUngranted(
   return undefined;
 }
 
-export function refuseArguments({ tool, args }: Call, { setup }: View): Decision | undefined {
+export function refuseArguments(call: Call, { setup }: View): Decision | undefined {
+  return refuseTags(call, setup) ?? refuseBySchema(call, setup);
+}
+
+/** Checks see a tag's `value`. So a tag can only describe what the agent's own tool got, to one that will read it. */
+function refuseTags({ tool, args, via }: Call, { tools, connectors }: Setup): Decision | undefined {
+  const manifest = tools.get(tool);
+  const areRead = (): boolean =>
+    [manifest ?? {}, ...(manifest?.cases ?? [])]
+      .flatMap((one: Partial<Manifest>) => [one, one.observe, ...undoCalls(one)])
+      .every(
+        (part) => !part?.connector || READS_TAGS.includes(connectors.get(part.connector)?.typeName ?? ''),
+      );
+  let allowed: boolean | undefined;
+  const way = tagFailing(args, (tag) => {
+    allowed ??= via === 'intercept' && areRead();
+    return allowed && isWellFormed(tag);
+  });
+  if (!way) return undefined;
+  const where = ['args', ...way].join('.').slice(0, 200);
+  return deny(
+    'invalid_arguments',
+    `${where} has the form {$palinode, value}, which is reserved. Send plain JSON.`,
+  );
+}
+
+function refuseBySchema({ tool, args }: Call, setup: Setup): Decision | undefined {
   const schema = setup.tools.get(tool)?.schema;
   const fault = schema && argumentFault(schema, args);
   return fault

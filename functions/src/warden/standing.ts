@@ -3,6 +3,7 @@ import type { Action } from '../protocol/action.ts';
 import type { ExecuteReply, InterceptReply } from '../protocol/gate.ts';
 import { SECOND } from '../protocol/limits.ts';
 import { isInFlight, isWaiting, tookEffect } from '../protocol/states.ts';
+import { untagged } from '../protocol/values.ts';
 
 type Standing = Pick<
   InterceptReply,
@@ -26,7 +27,8 @@ function retryAfter({ state, releaseAt = 0, via, dueAt }: Action, now: number): 
 }
 
 export function executeReply(performed: Performed, now: number): ExecuteReply {
-  return { ...standingOf(performed, now), state: performed.action.state, check: performed.action.check };
+  const { state, check } = performed.action;
+  return { ...standingOf(performed, now), result: untagged(performed.result), state, check };
 }
 
 /** For a call that gets no capability. */

@@ -10,8 +10,10 @@ import {
   StreamableHTTPClientTransport,
   type Tool,
 } from '@modelcontextprotocol/client';
+import { exactFetch } from '../../protocol/exact-fetch.ts';
 import type { Json } from '../../protocol/json.ts';
 import { LIMITS } from '../../protocol/limits.ts';
+import { markTagged, stringifyExactly } from '../../protocol/long-number.ts';
 import {
   HEADER_MISMATCH,
   isAboutOutput,
@@ -21,6 +23,7 @@ import {
   outcomeOfToolError,
 } from '../../protocol/outcome.ts';
 import { retryAfterMs } from '../../protocol/retry-after.ts';
+import { escaped, untagged } from '../../protocol/values.ts';
 import { type Connector, type ConnectorHome, rateLimited } from '../connector.ts';
 import { conflict, connectorOf, Ended, fail, fetchWithin, type Mishap, type ToolCall } from '../tools.ts';
 import { resultOf } from '../webhook.ts';
@@ -40,14 +43,14 @@ export async function openMcp(
     // The client's errors leave out the headers.
     let limitedMs = 0;
     const overflow = new AbortController();
+    const limitedFetch = async (input: string | URL, init: RequestInit): Promise<Response> => {
+      const response = await fetchWithin(call)(input, init);
+      if (response.status === 429) limitedMs = retryAfterMs(response.headers.get('retry-after'), Date.now());
+      return new Response(response.body?.pipeThrough(atMost(LIMITS.requestBytes, overflow)), response);
+    };
     const transport = new StreamableHTTPClientTransport(new URL(url), {
       requestInit: { redirect: 'manual', headers: token ? { authorization: `Bearer ${token}` } : {} },
-      async fetch(input, init) {
-        const response = await fetchWithin(call)(input, init);
-        if (response.status === 429)
-          limitedMs = retryAfterMs(response.headers.get('retry-after'), Date.now());
-        return new Response(response.body?.pipeThrough(atMost(LIMITS.requestBytes, overflow)), response);
-      },
+      fetch: (input, init) => exactFetch(input, init, limitedFetch),
     });
     const client = new Client(
       { name: 'palinode', version: '1' },
@@ -67,7 +70,9 @@ export async function openMcp(
     try {
       await client.connect(transport, within);
       if (call.purpose !== 'observe') call.commit();
-      const result = readResult(await send(client, { name, arguments: args, _meta }, within), call);
+      // The server knows no tags: it gets what rules and schemas saw, with a long number as a number.
+      const params = untagged(JSON.parse(markTagged({ name, arguments: args, _meta })));
+      const result = readResult(await send(client, params, within), call);
       // "Nothing was found" would pass for the trace of a call that never landed.
       if (call.purpose === 'observe' && typeof result === 'string' && JSON.stringify(args).includes(actionId))
         fail("A read by the action's id must answer with an object, or with null.");
@@ -96,8 +101,9 @@ export async function openMcp(
       if (toolErrors === 'failed' && !isAboutOutput(said)) fail(error);
       throw new Ended({ kind: 'unknown', error, ended: true });
     }
-    if (structuredContent !== undefined) return structuredContent as Json;
-    return texts.length === content.length ? resultOf(texts.join('\n')) : (content as Json);
+    const isText = structuredContent === undefined && texts.length === content.length;
+    const json = structuredContent === undefined ? content : structuredContent;
+    return resultOf(isText ? texts.join('\n') : stringifyExactly(json), escaped);
   }
 
   return connectorOf({ name: 'The MCP server', tools: callTool, interpret, secrets: [token] });

@@ -169,7 +169,7 @@ class Errand {
 function outcomeOf(reply: Reply): Outcome {
   if (reply === 'unclaimed') return { kind: 'retry', error: 'waiting for worker', afterMs: RETRY_MS };
   if (reply === 'unanswered') return { kind: 'unknown', error: 'A worker took the call and gave no answer.' };
-  const { outcome: kind, result = null, error = 'The worker gave no reason.' } = reply;
-  if (kind === 'succeeded') return { kind, result };
+  const { outcome: kind, result = null, shown, error = 'The worker gave no reason.' } = reply;
+  if (kind === 'succeeded') return { kind, result, ...(shown !== undefined && { shown }) };
   return kind === 'retry' ? { kind, error, afterMs: RETRY_MS } : { kind, error };
 }

@@ -1,9 +1,13 @@
-import { mark, unmark } from '../tools/long-number.ts';
+import { mark, unmark } from './long-number.ts';
 
 /** For the MCP library's transport, whose own parser would round a number such as 9007199254740993. */
-export async function exactFetch(url: string | URL, init?: RequestInit): Promise<Response> {
+export async function exactFetch(
+  url: string | URL,
+  init?: RequestInit,
+  send: (url: string | URL, init: RequestInit) => Promise<Response> = fetch,
+): Promise<Response> {
   const body = typeof init?.body === 'string' ? unmark(init.body) : init?.body;
-  const response = await fetch(url, { ...init, body });
+  const response = await send(url, { ...init, body });
   const type = response.headers.get('content-type') ?? '';
   if (!response.ok || !response.body) return response;
   if (/^application\/json/i.test(type)) return new Response(mark(await response.text()), response);
