@@ -13,7 +13,7 @@ export function toJson(value: unknown): Json {
 
 /** For what has already happened, which is never refused: plain JSON of about `maxBytes` at most. */
 export function keep(value: unknown, maxBytes: number, deepest?: number): Json {
-  return fit(untagged(salvage(value, deepest)), maxBytes);
+  return fit(untagged(salvage(value, { deepest })), maxBytes);
 }
 
 /** Frameworks hand results on as text. One that spells an object or a list is recorded as that. */

@@ -1,17 +1,17 @@
 // What the ledger is told of a call's arguments, result and states, so that its undo gets each back as it was.
 import { mentions, pathsUsed } from '../../functions/src/policy/template.ts';
 import { fit } from '../../functions/src/protocol/fit.ts';
-import {
-  isObject,
-  type Json,
-  type JsonObject,
-  jsonBytes,
-  own,
-  sameJson,
-} from '../../functions/src/protocol/json.ts';
+import { isObject, type Json, type JsonObject, jsonBytes, own } from '../../functions/src/protocol/json.ts';
 import { LIMITS } from '../../functions/src/protocol/limits.ts';
 import { type Manifest, undoCalls } from '../../functions/src/protocol/manifest.ts';
-import { escaped, holdsStandIn, isTagged, untagged } from '../../functions/src/protocol/values.ts';
+import {
+  escaped,
+  holdsStandIn,
+  isTagged,
+  type Tagged,
+  tagFailing,
+  untagged,
+} from '../../functions/src/protocol/values.ts';
 import { encode, encodeExactly, NotExact, salvage } from '../tools/exact.ts';
 import { machineLabel } from '../tools/machine.ts';
 import type { ToolSource } from '../tools/source.ts';
@@ -104,7 +104,7 @@ export async function resultToRecord<T>(call: Call<T>, result: unknown): Promise
   const { known, request, link } = call;
   if (!comesBack(call))
     return withoutImitations(call, escaped(keep(result, LIMITS.requestBytes / 2, RESULT_DEPTH)));
-  const json = salvage(result, RESULT_DEPTH);
+  const json = salvage(result, { deepest: RESULT_DEPTH });
   if (!known?.isWorker(known.manifest(request.tool)?.connector))
     return withoutImitations(call, fit(json, LIMITS.keptBytes));
   const stowed = stow(json, LIMITS.keptBytes, 'lists');
@@ -119,11 +119,13 @@ export async function stateToRecord<T>(call: Call<T>, state: unknown, earlier: b
   const stowed = stow(needed ? encodeExactly(state, 'before') : salvage(state), LIMITS.keptBytes);
   const { json } = stowed;
   if (jsonBytes(json) > LIMITS.keptBytes) throw new Error(`It is over ${LIMITS.keptBytes} bytes.`);
-  if (needed && !comesBack(call) && (holdsStandIn(json) || !sameJson(json, untagged(json)))) {
+  const goesElsewhere = needed && !comesBack(call);
+  const fitsJson = ({ $palinode: kind }: Tagged): boolean => kind === 'undefined' || kind === '-0';
+  if (goesElsewhere && (holdsStandIn(json) || tagFailing(json, fitsJson))) {
     throw new NotExact('before can be restored only by this worker, and the undo goes to another connector.');
   }
   await (needed ? stowed.save() : stowed.save().catch(call.link.report));
-  return json;
+  return goesElsewhere ? untagged(json) : json;
 }
 
 /** Whether this SDK will be at the other end of the tool's undo, to turn tags and stand-ins back into values. */

@@ -22,18 +22,18 @@ const VIEWS = {
 } as Record<string, new (buffer: ArrayBuffer) => unknown>;
 
 /** Throws `NotExact` unless `decode` gives the same value back. `name` is what the error calls it. */
-export function encodeExactly(value: unknown, name: string): Json {
+export function encodeExactly(value: unknown, name: 'args' | 'before'): Json {
   const refuse = (path: string[], what: string): never => {
     const where = [name, ...path].join('.').slice(0, 200);
     throw new NotExact(`${where} is ${what}, which an undo could not be given back. Use plain data.`);
   };
-  return encodeWith(value, { changed: refuse, lost: refuse });
+  return encodeWith(value, { changed: refuse, lost: refuse, keepsUnset: name === 'before' });
 }
 
 /** An instance of a class becomes its JSON. Throws `NotExact` for a cycle. */
-export function encode(value: unknown, deepest = DEEPEST): Json {
+export function encode(value: unknown, options?: Options): Json {
   return encodeWith(value, {
-    deepest,
+    ...options,
     lost(path, what) {
       throw new NotExact(`${path.join('.').slice(0, 200)} is ${what}.`);
     },
@@ -41,29 +41,34 @@ export function encode(value: unknown, deepest = DEEPEST): Json {
 }
 
 /** For what has already happened. It never throws, and leaves out only the parts that JSON cannot hold. */
-export function salvage(value: unknown, deepest = DEEPEST): Json {
+export function salvage(value: unknown, options?: Options): Json {
   try {
-    return encode(value, deepest);
+    return encode(value, options);
   } catch {
     const depths = depthsIn(value);
     const spelled = new Set<object>();
     // Each object is spelled once, where it is nearest the top, since a web of them has no end of paths.
     const skips = (object: object, depth: number): boolean =>
       spelled.has(object) || depth > (depths.get(object) ?? depth) || !spelled.add(object);
-    return encodeWith(value, { deepest, skips, lost: () => undefined });
+    return encodeWith(value, { ...options, skips, lost: () => undefined });
   }
 }
 
-interface Rules {
+interface Options {
+  deepest?: number;
+  /** A field that is undefined stays, as a state needs. In arguments and results it means one that was not given. */
+  keepsUnset?: boolean;
+}
+
+interface Rules extends Options {
   /** A part has JSON, but would come back as something else. */
   changed?(path: string[], what: string): void;
   /** A part has no JSON. */
   lost(path: string[], what: string): void;
   skips?(object: object, depth: number): boolean;
-  deepest?: number;
 }
 
-function encodeWith(root: unknown, { changed, lost, skips, deepest = DEEPEST }: Rules): Json {
+function encodeWith(root: unknown, { changed, lost, skips, keepsUnset, deepest = DEEPEST }: Rules): Json {
   const path: string[] = [];
   const above = new Set<object>();
 
@@ -87,7 +92,8 @@ function encodeWith(root: unknown, { changed, lost, skips, deepest = DEEPEST }: 
   function visit(value: unknown): Json | undefined {
     if (value === undefined || value === null) return value;
     if (typeof value === 'string' || typeof value === 'boolean') return value;
-    if (typeof value === 'number') return Number.isFinite(value) ? value + 0 : scalar(value);
+    if (Object.is(value, -0)) return tag('-0', 0);
+    if (typeof value === 'number') return Number.isFinite(value) ? value : scalar(value);
     if (typeof value === 'bigint') return scalar(value);
     if (typeof value !== 'object') return void changed?.(path, `a ${typeof value}`);
     if (value instanceof LongNumber) return tag('digits', value.digits);
@@ -138,7 +144,11 @@ function encodeWith(root: unknown, { changed, lost, skips, deepest = DEEPEST }: 
 
   function fields(object: object): Json {
     const read = (key: string) => () => (object as Record<string, unknown>)[key];
-    const entries = Object.keys(object).map((key) => [key, child(key, read(key))]);
+    const unset = keepsUnset ? tag('undefined', null) : undefined;
+    const entries = Object.keys(object).map((key) => {
+      const json = child(key, read(key));
+      return [key, json === undefined ? unset : json];
+    });
     return Object.fromEntries(entries.filter(([, json]) => json !== undefined));
   }
 
@@ -198,6 +208,7 @@ export function decode(json: Json | undefined): unknown {
   }
   const inner = decode(value);
   try {
+    if (kind === '-0') return -0;
     if (kind === 'digits') return new LongNumber(String(value));
     if (kind === 'object') return Object.fromEntries(inner as [string, unknown][]);
     if (kind === 'Set') return new Set(inner as unknown[]);

@@ -41,7 +41,7 @@ async function resultOf(
   value: unknown,
   { reads, purpose, literal }: Terms,
 ): Promise<Pick<JobAnswer, 'result' | 'shown'>> {
-  const json = salvage(value, reads ? undefined : RESULT_DEPTH);
+  const json = salvage(value, reads ? { keepsUnset: true } : { deepest: RESULT_DEPTH });
   if (!purpose || literal) return { result: reads ? json : fit(json, RESULT_BYTES) };
   // An agent's own read is for the agent, and nothing is made from it.
   if (reads && purpose !== 'observe') return { result: escaped(untagged(json)) };

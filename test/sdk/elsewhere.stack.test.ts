@@ -59,14 +59,39 @@ describe('values', () => {
       cents: 2n ** 70n,
       scan: Buffer.from([0, 255]),
       tags: new Set(['a']),
+      zero: -0,
+      note: undefined,
       stock: new Map([[1, { at: new Date(6) }]]),
     });
     const { rows, tools, fleet, call, workOn } = await setUp([[1n, row()]]);
     workOn(tools);
-    await call('put', { id: 1n, row: { due: new Date(7), cents: 1n, tags: new Set() } });
+    await call('put', { id: 1n, row: { due: new Date(7), cents: 1n, tags: new Set(), zero: 1, note: 1 } });
     await call('upload', {});
     expect(ends(await undo(fleet))).toEqual(['reversed verified', 'compensated unchecked']);
     expect(rows).toStrictEqual(new Map([[1n, row()]]));
+  });
+
+  it('that are undefined come back after execute too, and count as not there', async () => {
+    let row = { price: 1, note: undefined, zero: -0 };
+    const tools = defineTools('shop', {
+      put: {
+        tier: 'T0',
+        run: () => {
+          row = { price: 2, note: 1, added: 1 };
+        },
+        observe: () => row,
+        undo: ({ before }) => {
+          row = { ...before, added: before.added };
+        },
+      },
+    });
+    const fleet = await stack.fleet({ agents, ...tools.config({ agents: ['clerk'] }) });
+    const { palinode } = await connect(fleet, 'clerk');
+    const worker = palinode.work(tools);
+    onTestFinished(() => worker.stop());
+    await palinode.open({ id: 'r' }).execute('put', {});
+    expect(ends(await undo(fleet))).toEqual(['reversed verified']);
+    expect(row).toStrictEqual({ price: 1, note: undefined, zero: -0, added: undefined });
   });
 
   it('that could not are refused by name, before the call runs', async () => {

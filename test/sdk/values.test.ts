@@ -3,6 +3,8 @@ import { readdirSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
+import { differences } from '../../functions/src/executor/footprint.ts';
+import { isAbsent, isErrorReply } from '../../functions/src/executor/reply.ts';
 import { isTrue } from '../../functions/src/policy/expression.ts';
 import { holds } from '../../functions/src/policy/predicates.ts';
 import { fill, fillObject } from '../../functions/src/policy/template.ts';
@@ -34,9 +36,15 @@ describe('a value', () => {
   const { value } = fc.letrec((tie) => ({
     value: fc.oneof(
       { maxDepth: 4 },
-      fc.oneof(fc.string({ unit: 'binary' }), fc.integer(), fc.constantFrom(null, true, NaN, -Infinity, 1.5)),
+      fc.oneof(
+        fc.string({ unit: 'binary' }),
+        fc.integer(),
+        fc.constantFrom(null, true, NaN, -Infinity, 1.5, -0),
+      ),
       fc.oneof(fc.bigInt(), fc.date(), fc.uint8Array(), fc.float64Array(), fc.uint8Array().map(Buffer.from)),
-      fc.constantFrom(/a+/gi, new URL('https://example.com/a?b'), new ArrayBuffer(3), [undefined]),
+      fc.constantFrom(/a+/gi, new URL('https://example.com/a?b'), new ArrayBuffer(3), [undefined], {
+        u: undefined,
+      }),
       fc.array(tie('value'), { maxLength: 3 }),
       fc.array(fc.tuple(key, tie('value')), { maxLength: 3 }).map(Object.fromEntries),
       fc.array(tie('value'), { maxLength: 3 }).map((items) => new Set(items)),
@@ -55,6 +63,7 @@ describe('a value', () => {
       fc.property(value, (given) => {
         const json = throughLedger(encodeExactly(given, 'before'));
         expect(decode(json)).toEqual(given);
+        expect(encodeExactly(decode(json), 'before')).toEqual(json);
         expect(tagFailing(json, isWellFormed)).toBeUndefined();
         expect(untagged(escaped(json))).toEqual(json);
       }),
@@ -65,7 +74,7 @@ describe('a value', () => {
   it('is not changed where it is plain JSON', async () => {
     await fc.assert(
       fc.property(fc.jsonValue(), (json) => {
-        expect(JSON.stringify(encodeExactly(json, 'before'))).toBe(JSON.stringify(json));
+        expect(JSON.stringify(encodeExactly(throughLedger(json), 'before'))).toBe(JSON.stringify(json));
       }),
       { seed: 1, numRuns: 500 },
     );
@@ -108,6 +117,25 @@ describe('a value', () => {
   it('keeps every digit of a JSON number, and never takes a text for one', () => {
     const text = '{"a":[9007199254740993,"9007199254740993",0.12345678901234567890123,1e400],"b":1}';
     expect(stringifyExactly(decode(throughLedger(salvage(parseExactly(text)))))).toBe(text);
+  });
+
+  it('is the same however a read spelt it', () => {
+    const read = encodeExactly(
+      { id: parseExactly('9007199254740993'), zero: -0, rows: [{ u: undefined }] },
+      'before',
+    );
+    expect(differences(read, { id: '9007199254740993', zero: 0, rows: [{}] })).toEqual([]);
+    expect(differences(read, { id: '9007199254740992', zero: 1, rows: [{ u: 1 }] })).toEqual([
+      ['id'],
+      ['zero'],
+      ['rows'],
+    ]);
+    const absent = encodeExactly({ data: null, next: undefined, error: undefined }, 'before');
+    expect([isAbsent(absent), isErrorReply(absent), isTrue('has(before.next)', { before: absent })]).toEqual([
+      true,
+      false,
+      false,
+    ]);
   });
 
   it('is its nearest JSON to rules, schemas and predicates, and itself to an undo', () => {

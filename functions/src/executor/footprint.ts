@@ -3,7 +3,7 @@ import { ExpressionError, type Scope } from '../policy/expression.ts';
 import { REDACTED } from '../policy/redaction.ts';
 import { fillObject } from '../policy/template.ts';
 import type { Action, Contract } from '../protocol/action.ts';
-import { isObject, type Json, type JsonObject, own, sameJson } from '../protocol/json.ts';
+import { isObject, isUnset, type Json, type JsonObject, own, sameJson } from '../protocol/json.ts';
 import { type Manifest, type Observe, undoCalls } from '../protocol/manifest.ts';
 import { isTagged } from '../protocol/values.ts';
 import { writtenFields } from './contract.ts';
@@ -86,7 +86,12 @@ export function askedAt(asked: Asked | undefined, path: Path): Json | undefined 
 export function isEmpty(reply: Json, { ignore = [] }: Pick<Observe, 'ignore'> = {}): boolean {
   const resource = orNull(opened(reply));
   const saysNothing = ([name, value]: [string, Json]): boolean =>
-    value === null || hasFields(value) || isIdKey(name) || isBookkeeping([name]) || ignore.includes(name);
+    value === null ||
+    isUnset(value) ||
+    hasFields(value) ||
+    isIdKey(name) ||
+    isBookkeeping([name]) ||
+    ignore.includes(name);
   return hasFields(resource) && [...byName(resource)].every(saysNothing);
 }
 

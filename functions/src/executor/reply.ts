@@ -1,5 +1,14 @@
 // Services wrap what they answer, and report errors in a reply that looks like any other.
-import { isObject, type Json, type JsonObject, own, parseJson, sameJson } from '../protocol/json.ts';
+import {
+  isObject,
+  isUnset,
+  type Json,
+  type JsonObject,
+  own,
+  parseJson,
+  sameJson,
+  withoutUnset,
+} from '../protocol/json.ts';
 
 const WRAPPER =
   /^(results?|data|items?|records?|rows?|resource|value|body|response|payload|output|fields|attributes|properties)$/i;
@@ -15,7 +24,7 @@ const MOST_WRAPPERS = 4;
 export function opened(reply: Json): Json {
   if (typeof reply === 'string') return /^\s*([{[]|null\s*$)/.test(reply) ? parsed(reply) : reply;
   if (!isObject(reply) || !Object.keys(reply).every((key) => MCP_KEYS.includes(key))) return reply;
-  if (reply.structuredContent != null) return reply.structuredContent;
+  if (reply.structuredContent != null && !isUnset(reply.structuredContent)) return reply.structuredContent;
   const parts = Array.isArray(reply.content) ? reply.content : [];
   const texts = parts.flatMap((part) => (isObject(part) && typeof part.text === 'string' ? [part.text] : []));
   return texts.length > 0 && texts.length === parts.length ? opened(texts.join('\n')) : reply;
@@ -31,7 +40,7 @@ function parsed(text: string): Json {
 
 /** The keys that say something of the resource, and not of the reply. */
 export function substanceOf(reply: JsonObject): string[] {
-  return Object.keys(reply).filter((key) => !isAboutReply(key));
+  return Object.keys(withoutUnset(reply)).filter((key) => !isAboutReply(key));
 }
 
 export function isAboutReply(key: string): boolean {
@@ -56,7 +65,7 @@ export function isErrorReply(reply: Json): boolean {
     (one) => value[one] !== null && !(one === 'id' && value.jsonrpc),
   );
   if (key !== undefined) return others.length === 0 && key === 'result' && isErrorReply(value[key] ?? null);
-  return Object.entries(value).some(([name, said]) => {
+  return Object.entries(withoutUnset(value)).some(([name, said]) => {
     if (ERROR.test(name))
       return typeof said === 'object'
         ? Object.keys(said ?? {}).length > 0

@@ -10,6 +10,8 @@ export type JsonObject = { [key: string]: Json };
 export const Json = z.custom<Json>((value) => value !== undefined, 'is required');
 export const JsonObject = z.custom<JsonObject>(isObject, 'must be an object').meta({ type: 'object' });
 
+const SPELLINGS: unknown[] = ['undefined', '-0', 'digits'];
+
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
@@ -19,13 +21,39 @@ export function own<T>(record: Record<string, T> | undefined, key: string): T | 
   return record && Object.hasOwn(record, key) ? record[key] : undefined;
 }
 
+/** The tag of `undefined`. A field that holds it counts as not there, until an undo is given it back. */
+export function isUnset(json: Json | undefined): boolean {
+  return (
+    isObject(json) && json.$palinode === 'undefined' && json.value === null && Object.keys(json).length === 2
+  );
+}
+
+/** The object itself, where no field is unset. */
+export function withoutUnset(object: JsonObject): JsonObject {
+  if (!Object.values(object).some(isUnset)) return object;
+  return Object.fromEntries(Object.entries(object).filter(([, child]) => !isUnset(child)));
+}
+
 export function sameJson(a: Json | undefined, b: Json | undefined): boolean {
   if (Array.isArray(a)) {
     return Array.isArray(b) && a.length === b.length && a.every((item, i) => sameJson(item, b[i]));
   }
-  if (!isObject(a) || !isObject(b)) return a === b;
-  const keys = Object.keys(a);
-  return keys.length === Object.keys(b).length && keys.every((key) => sameJson(a[key], own(b, key)));
+  if (!isObject(a) || !isObject(b)) return bare(a) === bare(b);
+  const [these, those] = [withoutUnset(a), withoutUnset(b)];
+  const keys = Object.keys(these);
+  return (
+    keys.length === Object.keys(those).length && keys.every((key) => sameJson(these[key], own(those, key)))
+  );
+}
+
+/** These tags say only how a value was spelt, which two reads of it need not agree on. */
+function bare(json: Json | undefined): Json | undefined {
+  return isObject(json) &&
+    SPELLINGS.includes(json.$palinode) &&
+    Object.keys(json).length === 2 &&
+    'value' in json
+    ? json.value
+    : json;
 }
 
 export function mapValues<A, B>(

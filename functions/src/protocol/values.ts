@@ -1,5 +1,5 @@
 // Two things that a worker puts into JSON: a value that JSON cannot hold, and one that stays on its machine.
-import { isObject, type Json, mapValues, parseJson } from './json.ts';
+import { isObject, type Json, mapValues, parseJson, withoutUnset } from './json.ts';
 
 /** `value` is the nearest JSON, such as a Date's ISO text, and `$palinode` says how to make it exact again. */
 export type Tagged = { $palinode: string; value: Json };
@@ -28,7 +28,8 @@ export function holdsStandIn(json: Json | undefined): boolean {
 
 /** With the nearest JSON in place of each tagged value. What holds none is given back itself. */
 export function untagged<T extends Json | undefined>(json: T): T {
-  return mapChildren(isTagged(json) ? nearestTo(json) : json, untagged) as T;
+  const nearest: Json | undefined = isTagged(json) ? nearestTo(json) : json;
+  return mapChildren(isObject(nearest) ? withoutUnset(nearest) : nearest, untagged) as T;
 }
 
 function nearestTo({ $palinode: kind, value }: Tagged): Json {
