@@ -116,6 +116,9 @@ export class Toolbox<T extends Record<string, AnyTool>> implements ToolSource {
 
 function manifestOf(connector: string, name: string, tool: AnyTool): unknown {
   const { input, run: _run, observe, find, ignore, undo, undoChecks, ...stated } = tool;
+  if (input && !('_zod' in input)) {
+    throw new Error(`${name}: input must be a schema of zod 4. With zod 3.25, import { z } from 'zod/v4'.`);
+  }
   if (observe && find) throw new Error(`${name}: give observe or find, not both.`);
   const looks = observe
     ? { tool: `${name}.observe`, args: { args: '${args}' } }
