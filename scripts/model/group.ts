@@ -49,7 +49,7 @@ class Operator {
     this.#players = players;
   }
 
-  /** Each configuration changes a setting of the connector and the agent's owner too. */
+  /** Each configuration moves the connector's URL and the agent's owner too. */
   async configure(): Promise<void> {
     const version = ++this.#configurations;
     const tools = this.#players.flatMap((player) => {
@@ -62,7 +62,7 @@ class Operator {
       return Object.entries(manifests);
     });
     await this.#fleet.configure({
-      connectors: { rows: { type: 'webhook', url: this.#far.url, concurrency: 64 + version } },
+      connectors: { rows: { type: 'webhook', url: `${this.#far.url}v${version}` } },
       agents: { clerk: { owner: `team-${version}`, tools: ['*'], onAlarm: 'alert' } },
       policy: { holdSeconds: { T2: 0 } },
       requestsPerSecond: 100_000,

@@ -222,13 +222,15 @@ async function play(world, { fleet, env }, seed) {
     await happen({ n, made }, () => call(...made));
     if (seed % 3 > 0 && die.pick([true, false, false])) await happen({}, () => world.edit(die));
   }
+  const { steps } = await fleet.post('undo', { runId, dryRun: true });
   const actions = await undo(fleet, runId);
   await close();
   expect(actions).toHaveLength(CALLS);
+  const planned = (n) => steps.find(({ actionId }) => actionId === actions[n]?.id)?.will;
   return {
     first,
     last: await world.facts(),
-    events: events.map((event) => ({ ...event, state: actions[event.n]?.state })),
+    events: events.map((event) => ({ ...event, state: actions[event.n]?.state, will: planned(event.n) })),
   };
 }
 
@@ -237,6 +239,11 @@ function judge({ essence = String }, { first, last, events }) {
   const isBack = ({ state }) => ['reversed', 'compensated', 'unchanged', 'failed', 'denied'].includes(state);
   const touches = ({ was, is }, fact) => was.includes(fact) !== is.includes(fact);
   const staying = events.filter((event) => !isBack(event));
+
+  const conflicts = (list) => list.map(({ n }) => n);
+  expect(conflicts(events.filter(({ will }) => will === 'conflict')), story).toEqual(
+    conflicts(events.filter(({ state }) => state === 'conflict')),
+  );
 
   const persons = events.flatMap(({ made, was, is }) =>
     made ? [] : is.filter((fact) => !was.includes(fact)),

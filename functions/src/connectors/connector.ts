@@ -87,6 +87,8 @@ export interface ConnectorType<S> {
    * That changes nothing.
    */
   rehearses?: boolean;
+  /** Given a list of undo calls as the argument `foreseen`, this read answers as if they had been made. */
+  foresees?(settings: S, tool: string): boolean;
   /** The call that delivers a notice to a route of `notify`. */
   notice?(notice: NoticeMessage, to: string | undefined, settings: S): { tool: string; args: JsonObject };
   open(settings: S, home: ConnectorHome): Promise<Connector>;

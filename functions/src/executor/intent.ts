@@ -1,6 +1,6 @@
 // At most once, for an action and for its undo alike: one record before a send, and one rule for sending again.
 import { derivedId } from '../platform/digest.ts';
-import type { Contract, Intent } from '../protocol/action.ts';
+import { type Action, type Contract, type Intent, intentOf } from '../protocol/action.ts';
 import { isObject } from '../protocol/json.ts';
 import { HOUR, SECOND } from '../protocol/limits.ts';
 import type { ConnectorSetup, Setup } from '../registry/setup.ts';
@@ -77,4 +77,9 @@ export function mayResend(
   if (remembered === 0) return false;
   if (now + route.deadlineMs < intent.firstAt + remembered) return true;
   return Boolean(seenMissing) && now > intent.deadline + Math.min(remembered, HOUR);
+}
+
+/** Whether the action's connector has been pointed somewhere else since it ran. */
+export function isElsewhere(setup: Setup, action: Action): boolean {
+  return hasMoved(intentOf(action), connectorDigest(setup, action.connector));
 }

@@ -17,6 +17,8 @@ const METADATA =
   /^(ok|success|is_?error|(http_?)?status(_?(code|text))?|code|message|msg|details?|reason|title|type|stack|retry\w*|_?meta(data)?|_?links|jsonrpc|(request|trace)_?id|timestamp|documentation_url|warnings?)$/i;
 const ERROR_TEXT =
   /^\s*(\w*(error|exception)( executing tool \S+)?:|an error occurred|mcp error|traceback \(most recent)/i;
+const TROUBLE =
+  /too many requests|rate.?limit|unauthori[sz]ed|not authenticated|forbidden|internal server|bad gateway|unavailable|timed out/i;
 const MCP_KEYS = ['content', 'structuredContent', 'isError', '_meta', 'resultType'];
 const MOST_WRAPPERS = 4;
 
@@ -71,6 +73,8 @@ export function isErrorReply(reply: Json): boolean {
         ? Object.keys(said ?? {}).length > 0
         : typeof said !== 'number' && Boolean(said);
     if (/^(ok|success)$/i.test(name)) return said === false;
+    if (/^(message|msg|details?)$/i.test(name))
+      return Object.keys(value).length <= 2 && typeof said === 'string' && TROUBLE.test(said);
     return /status|code/i.test(name) && /^(error|[45]\d\d)$/i.test(String(said));
   });
 }

@@ -40,11 +40,11 @@ export function effectShown(loaded: Loaded, seen: Look): boolean | undefined {
 
 /** Whether the read covers what the call does. One that is only there for a precondition may well not. */
 function wouldShow({ action, contract }: Loaded, manifest: Manifest, now: Json): boolean {
-  const { args, before = null } = contract;
+  const { before = null } = contract;
   if (reachesBeyondRead(action, contract)) return false;
   if (isAbsent(before)) return true;
   const written = writtenBy(manifest, scopeOf(action, contract));
-  const unseen = written ? unseenFields(written, before, now) : unseenArguments(args, before, now);
+  const unseen = written ? unseenFields(written, before, now) : unseenArguments(contract, before, now);
   if (unseen.length > 0) return false;
   const { tier, resource, undo } = manifest;
   return (

@@ -2,8 +2,8 @@
 import { byName, isBookkeeping, type Path, valueAt } from '../executor/footprint.ts';
 import { isIdKey } from '../executor/ids.ts';
 import { fillObject, pathsUsed } from '../policy/template.ts';
-import { isObject, type Json, type JsonObject, own, sameJson } from '../protocol/json.ts';
-import { concerns, type PlannedCall } from './calls.ts';
+import { isObject, type Json, type JsonObject, mapValues, own, sameJson } from '../protocol/json.ts';
+import { concerns, type PlannedCall, sendsEarlierValues, writesPreState } from './calls.ts';
 import type { Undoable } from './evidence.ts';
 import type { Field } from './fields.ts';
 
@@ -18,7 +18,11 @@ export function argumentsFor(
   { target, now, fields }: { target?: Json; now?: Json; fields: readonly Field[] },
 ): JsonObject {
   const { call, scope, draws, sameTool } = planned;
-  const args = fillObject(call.args, draws.length > 0 ? { ...scope, before: target } : scope);
+  // A result that is a copy of the pre-state is as stale as that.
+  const fresh = (value: Json): Json =>
+    !isObject(value) ? value : sameJson(value, contract.before) ? (target ?? value) : mapValues(value, fresh);
+  const drawing = { ...scope, before: target, result: fresh(scope.result ?? null) };
+  const args = fillObject(call.args, draws.length > 0 ? drawing : scope);
   if (!sameTool || draws.length === 0 || fields.some(({ path }) => path.length === 0)) return args;
   const changed = new Set(fields.flatMap(({ path }) => path));
   const current = byName(now ?? null);
@@ -27,13 +31,19 @@ export function argumentsFor(
     !isIdKey(name) &&
     !isBookkeeping([name]) &&
     sameJson(value, current.get(name) ?? null);
+  const earlierFields = byName(contract.before ?? null);
   const added = fields
     .filter(({ path, state, restoreTo }) => state === 'ours' && restoreTo === null && concerns(planned, path))
     .map(({ path }) => path.at(-1) ?? '');
   const pruned = (sent: JsonObject, given: JsonObject): JsonObject => {
+    const merges = Object.entries(sent).some(
+      ([name, value]) =>
+        !Object.hasOwn(given, name) && isSpare(name, value) && (earlierFields.get(name) ?? null) !== null,
+    );
     const kept = Object.entries(sent).flatMap(([name, value]) => {
       const earlier = own(given, name);
-      if (earlier === undefined) return isSpare(name, value) ? [] : [[name, value]];
+      if (earlier === undefined)
+        return isSpare(name, value) && (merges || value === null) ? [] : [[name, value]];
       // An object that is itself a field is written whole.
       return [
         [name, isObject(value) && isObject(earlier) && !changed.has(name) ? pruned(value, earlier) : value],
@@ -47,17 +57,57 @@ export function argumentsFor(
   return pruned(args, contract.args);
 }
 
-/** Whether a call whose values Palinode does not choose names a field that has changed since, with another value. */
+/** Whether these arguments name a field that has changed since the action, with another value than it now holds. */
 export function overwritesLaterWork(
-  { call, scope }: PlannedCall,
-  now: Json | undefined,
-  since: readonly Path[],
+  planned: PlannedCall,
+  undoable: Undoable,
+  { args, now, since }: { args: JsonObject; now: Json; since: readonly Path[] },
 ): boolean {
-  if (since.length === 0 || pathsUsed(call.args).some((path) => path.length === 1 && path[0] !== 'item'))
-    return false;
-  const sent = byName(fillObject(call.args, scope));
+  // What is handed on whole is only there to be looked into, unless the undo has no other earlier values.
+  const isContext = (template: Json): boolean =>
+    pathsUsed(template).some(
+      ([root, ...path]) =>
+        path.length === 0 &&
+        (root === 'args' ||
+          (root === 'result' && (writesPreState(planned) || !sendsEarlierValues(planned, undoable)))),
+    );
+  const templates = planned.call.args ?? null;
+  const written = Object.entries(args).filter(
+    ([name]) => !isContext(isObject(templates) ? (own(templates, name) ?? null) : templates),
+  );
+  const sent = byName(Object.fromEntries(written));
+  const shown = byName(now);
   return since.some((path) => {
-    const value = sent.get(path.at(-1) ?? '');
-    return value !== undefined && !Array.isArray(value) && !sameJson(value, valueAt(now, path));
+    const name = path.at(-1) ?? '';
+    const value = sent.get(name);
+    const isOtherField = writesPreState(planned) && sameJson(value, shown.get(name));
+    return (
+      value !== undefined && !Array.isArray(value) && !isOtherField && !sameJson(value, valueAt(now, path))
+    );
   });
+}
+
+/**
+ * A tool may turn out to replace the whole resource with the fields that it is given. Then this is the same call with
+ * the fields that it emptied, from the read just before it.
+ */
+export function withEmptied(args: JsonObject, earlier: Json, now: Json): JsonObject | undefined {
+  if (!isObject(earlier) || !isObject(now)) return undefined;
+  const sent = byName(args);
+  const others = Object.entries(earlier).filter(
+    ([name, value]) =>
+      value !== null &&
+      !sent.has(name) &&
+      !isIdKey(name) &&
+      !isBookkeeping([name]) &&
+      !/^_|^created/i.test(name),
+  );
+  if (others.length === 0 || others.some(([name]) => (own(now, name) ?? null) !== null)) return undefined;
+  const record = Object.entries(args).find(
+    ([, value]) =>
+      isObject(value) &&
+      Object.keys(value).some((name) => Object.hasOwn(earlier, name) || Object.hasOwn(now, name)),
+  );
+  const filled = (fields: Json): JsonObject => ({ ...Object.fromEntries(others), ...(fields as JsonObject) });
+  return record ? { ...args, [record[0]]: filled(record[1]) } : filled(args);
 }

@@ -1,6 +1,7 @@
 // One rule for "done": Palinode saw what the action changed, and then saw it changed back.
 import { examineTemplates } from '../executor/check.ts';
 import {
+  byName,
   changesBetween,
   isEmpty,
   orNull,
@@ -9,6 +10,7 @@ import {
   unseenArguments,
   valueAt,
 } from '../executor/footprint.ts';
+import { isIdKey } from '../executor/ids.ts';
 import { opened, putInside } from '../executor/reply.ts';
 import { evaluateExactly } from '../policy/expression.ts';
 import { conclude } from '../policy/predicates.ts';
@@ -18,10 +20,11 @@ import { isObject, type Json, type JsonObject, sameJson } from '../protocol/json
 import type { FieldChange } from '../protocol/reversal.ts';
 import type { Check } from '../protocol/words.ts';
 import { leavesTrace } from '../registry/check-manifest.ts';
-import { argumentsFor, overwritesLaterWork } from './arguments.ts';
+import { argumentsFor, overwritesLaterWork, withEmptied } from './arguments.ts';
 import {
   altersWhatWasThere,
   concerns,
+  deletesWhatIsRead,
   losesLaterWork,
   type PlannedCall,
   sendsEarlierValues,
@@ -30,7 +33,8 @@ import {
   writesPreState,
 } from './calls.ts';
 import type { Undoable } from './evidence.ts';
-import { type Field, fieldsOf, NOTES, statesOf, withoutAction } from './fields.ts';
+import { type Field, fieldsOf, NOTES, statesOf, withoutAction, withValues } from './fields.ts';
+import { isRenderingOf } from './rendering.ts';
 import type { Writer } from './writers.ts';
 
 /** What was read for one call. A part is absent where it was not read. */
@@ -42,6 +46,8 @@ export interface Seen {
   dependants?: Json[];
   /** The resource just before the call was sent, which shows the fields that the undo has since emptied. */
   earlier?: Json;
+  /** What was sent then. */
+  args?: JsonObject;
   /** The reads may be of another place than the action's, so they prove nothing. */
   unsure?: boolean;
 }
@@ -55,6 +61,8 @@ export interface Situation {
   seen: Seen;
   /** It may already have landed. */
   sent: boolean;
+  /** The action's connector has been pointed somewhere else since it ran. */
+  elsewhere?: boolean;
 }
 
 export interface Conflict {
@@ -67,6 +75,8 @@ export type Assessment = { changes: FieldChange[] } & (
   /** `inexact` says how things still differ from before. */
   | { kind: 'done'; check: Check; inexact?: string }
   | { kind: 'pending' }
+  /** The call has emptied fields that it did not name. These arguments put them back. */
+  | { kind: 'mend'; args: JsonObject }
   /** `final`: the call has landed, and waiting would change nothing. */
   | ({ kind: 'conflict'; final?: boolean } & Conflict)
   | {
@@ -84,6 +94,8 @@ export type Assessment = { changes: FieldChange[] } & (
 );
 
 const UNCOVERED = 'Its undo does not write back what the call changed, so that stays.';
+const ELSEWHERE =
+  'Its connector has another address now, and nothing of the action is there. Look where it was made.';
 const HUSK = 'Its fields are emptied, but the resource that it created is still there.';
 const SIDE_EFFECTS =
   'What its undo writes is back. Other things that changed with the call are not as they were.';
@@ -105,7 +117,12 @@ export function assess(situation: Situation): Assessment {
   const judged = judge(situation);
   const changes = changesOf(judged);
   return {
-    ...(nothingToUndo(judged) ?? landed(judged) ?? pending(judged) ?? refusal(judged) ?? send(judged)),
+    ...(emptiedMore(judged) ??
+      nothingToUndo(judged) ??
+      landed(judged) ??
+      pending(judged) ??
+      refusal(judged) ??
+      send(judged)),
     changes,
   };
 }
@@ -152,25 +169,43 @@ function targetOf(
   fields: readonly Field[],
 ): Json | undefined {
   const { before } = undoable.contract;
-  if (resource === undefined || before === undefined || planned.written) return before;
-  const state = withoutAction(
-    statesOf(planned, undoable, resource),
-    fields,
-    undoable.manifest.observe?.ignore,
-  );
+  if (resource === undefined || before === undefined) return before;
+  const states = statesOf(planned, undoable, resource);
+  const state = withoutAction(states, fields, undoable.manifest.observe?.ignore);
   if (state === null) return before;
-  return planned.raw ? state : putInside(before, [], state);
+  return planned.raw ? state : putInside(before, states.way, state);
+}
+
+function emptiedMore({ planned, undoable, seen, sent, fields }: Judged): Verdict | undefined {
+  const { earlier, resource, args } = seen;
+  if (!sent || !args || earlier === undefined || resource === undefined || !writesPreState(planned))
+    return undefined;
+  const { find, is } = statesOf(planned, undoable, resource);
+  const meant = fields.flatMap(({ path }) => (path.length > 0 ? { path, restoreTo: null } : []));
+  const mended = withEmptied(args, withValues(find(earlier), null, meant), is);
+  return mended && meant.length === fields.length ? { kind: 'mend', args: mended } : undefined;
 }
 
 function nothingToUndo(judged: Judged): Verdict | undefined {
-  const { planned, calls, undoable, seen, sent, fields, mine } = judged;
+  const { planned, calls, undoable, others, seen, sent, fields, mine } = judged;
   const { action, contract, after, asked } = undoable;
   if (!planned.first || sent || contract.before === undefined || seen.resource === undefined)
     return undefined;
   const named = planned.written !== undefined || planned.draws.some((path) => asked.has(path.at(-1) ?? ''));
   const onlyNoise = planned.last && named && mine.length === 0 && !fields.some((field) => field.asked);
+  // A later action's pre-state can show what this one left.
+  const wasShown =
+    writesPreState(planned) &&
+    others.some(({ order, before }) => {
+      const { was, is } = statesOf(planned, undoable, before);
+      return (
+        order > action.order && mine.some(({ path }) => !sameJson(valueAt(was, path), valueAt(is, path)))
+      );
+    });
   const quiet =
-    after === undefined ? fields.every(({ state }) => state === 'back') : fields.length === 0 || onlyNoise;
+    after === undefined
+      ? !wasShown && fields.every(({ state }) => state === 'back')
+      : fields.length === 0 || onlyNoise || addedWhatWasThere(judged);
   if (!quiet) return undefined;
   if (action.ran)
     return conflict('Its pre-state may have been read after the call, so its earlier values are not known.');
@@ -180,6 +215,15 @@ function nothingToUndo(judged: Judged): Verdict | undefined {
       ? 'It holds its earlier values. What the call left was never read.'
       : 'It changed nothing, so there is nothing to undo.';
   return { kind: 'nothing', note };
+}
+
+/** The call named an item that a list already held, and only a count or the like has moved. */
+function addedWhatWasThere({ planned, undoable: { action, contract, asked }, fields }: Judged): boolean {
+  const isCount = ({ restoreTo, asked: named }: Field): boolean => !named && typeof restoreTo === 'number';
+  if (writesPreState(planned) || action.amount || !fields.every(isCount)) return false;
+  const items = [...byName(opened(contract.before ?? null)).values()].filter(Array.isArray).flat();
+  const given = [...asked].filter(([name]) => !isIdKey(name));
+  return given.length > 0 && given.every(([, value]) => typeof value === 'string' && items.includes(value));
 }
 
 /** Whether a resource that has not changed means that this call has nothing to take back. */
@@ -209,8 +253,8 @@ function isCoveredByRead(planned: PlannedCall, undoable: Undoable): boolean {
   return [...asked.values()].flat().every((value) => isObject(value) || wasThere(value));
 }
 
-function hasUnseenArguments({ contract: { args, before = null }, after = null }: Undoable): boolean {
-  return unseenArguments(args, before, after).length > 0;
+function hasUnseenArguments({ contract, after = null }: Undoable): boolean {
+  return unseenArguments(contract, contract.before ?? null, after).length > 0;
 }
 
 function landed(judged: Judged): Verdict | undefined {
@@ -261,6 +305,9 @@ function writesFields({ planned, fields, seen }: Judged): boolean {
 /** For a call that has landed. The last answers for the whole undo. */
 function ending(judged: Judged, shown: Check): Verdict {
   const { planned, calls, undoable, fields, seen } = judged;
+  // Unless another action's undo has taken this one's along, things only look as they were because they are others.
+  if (judged.elsewhere && planned.first && !judged.sent && !undoable.action.overtakenBy?.length)
+    return conflict(ELSEWHERE);
   const check = seen.unsure ? 'unchecked' : shown;
   if (!planned.last || seen.resource === undefined) return { kind: 'done', check };
   const stuck = uncovered(judged);
@@ -314,14 +361,18 @@ function refusal(judged: Judged): Verdict | undefined {
   const goesOn = planned.written && mine.some(({ state }) => state === 'ours');
   // Once a refund may have landed, a change is most likely its own.
   const guarded = isGuarded(planned, undoable) && (!judged.sent || losesLaterWork(planned, undoable));
-  if (staying && guarded && !goesOn) return { kind: 'conflict', ...staying };
+  if (staying && guarded && !goesOn)
+    return { kind: 'conflict', ...staying, ...(isRespelt(judged) && { note: NOTES.respelt }) };
+  const overwrote = mine.some(({ asked, path, restoreTo }) => asked && path.length > 0 && Boolean(restoreTo));
+  if (overwrote && deletesWhatIsRead(planned, undoable)) return conflict(NOTES.existed);
   if (!['verified', 'unchecked'].includes(holds(judged, 'require')))
     return {
       kind: 'conflict',
       ...(staying?.overtakenBy.length ? staying : conflict('A precondition of the undo no longer holds.')),
     };
   if (seen.dependants?.length) return conflict('Other things now depend on it, and would be lost with it.');
-  if (!guarded || writesPreState(planned)) return undefined;
+  if (!guarded) return undefined;
+  if (writesPreState(planned)) return judged.sent ? undefined : laterWorkLost(judged);
   const wasSeen = undoable.contract.before !== undefined || orNull(undoable.after) !== null;
   if (wasSeen && mine.length > 0 && mine.every(({ state }) => state === 'back'))
     return conflict(NOTES.edited);
@@ -329,13 +380,28 @@ function refusal(judged: Judged): Verdict | undefined {
     return conflict(
       'What its undo expects held just after the call too, so a read cannot show whether it is needed.',
     );
+  return laterWorkLost(judged);
+}
+
+function isRespelt({ seen, mine }: Judged): boolean {
+  const sent = byName(seen.args ?? null);
+  const isSentBack = ({ path, now, restoreTo }: Field): boolean =>
+    sameJson(sent.get(path.at(-1) ?? ''), restoreTo) && isRenderingOf(now, restoreTo);
+  return mine.every((field) => field.state !== 'stays' || (field.note === NOTES.edited && isSentBack(field)));
+}
+
+function laterWorkLost({ planned, undoable, seen, fields, mine, target }: Judged): Verdict | undefined {
   if (seen.resource === undefined) return undefined;
   const { left, is } = statesOf(planned, undoable, seen.resource);
   const since = left === undefined ? [] : changesBetween(left, is, undoable.manifest.observe);
   const others = since.filter(
     (path) => !mine.some((field) => field.state === 'ours' && sameJson([...field.path], [...path])),
   );
-  return overwritesLaterWork(planned, is, others) ? conflict(NOTES.edited) : undefined;
+  if (others.length === 0) return undefined;
+  const args = argumentsFor(planned, undoable, { target, now: seen.resource, fields });
+  return overwritesLaterWork(planned, undoable, { args, now: is, since: others })
+    ? conflict(NOTES.edited)
+    : undefined;
 }
 
 function conflict(note: string): Verdict & Conflict {

@@ -5,7 +5,7 @@ import { isIdKey } from '../executor/ids.ts';
 import { opened } from '../executor/reply.ts';
 import { ExpressionError, evaluateExactly, isTrue, type Scope } from '../policy/expression.ts';
 import { conditionOf, fill, fillObject, mentions, pathsUsed } from '../policy/template.ts';
-import { isObject, type Json, type JsonObject } from '../protocol/json.ts';
+import { isObject, type Json, type JsonObject, sameJson } from '../protocol/json.ts';
 import { type UndoCall, undoCalls } from '../protocol/manifest.ts';
 import { vocabulary, wordsOf } from '../warden/classifier/words.ts';
 import type { Undoable } from './evidence.ts';
@@ -27,11 +27,12 @@ export interface PlannedCall {
   sameTool: boolean;
 }
 
-const EARLIER = vocabulary('old prev previous prior before original former');
-const DESTROYS = vocabulary('delete remove drop clear purge destroy erase');
+const EARLIER = vocabulary('old prev previous prior before original former was');
+const DESTROYS = vocabulary('delete del remove rm unlink drop clear purge destroy erase');
 const CHANGES =
   vocabulary(`set update put patch write edit replace rename change modify assign reassign reset save upsert
   overwrite restore revert rollback move scale toggle enable disable mark`);
+const CREATES = vocabulary('create add insert new make post send open book register upload');
 const REMOVES = new Set([...DESTROYS, 'revoke', 'cancel', 'archive', 'close']);
 
 export function callsOf({ action, manifest, scope }: Undoable): PlannedCall[] {
@@ -81,7 +82,8 @@ export function writesPreState({ written, draws }: PlannedCall): boolean {
 }
 
 /** It sends earlier values from anywhere: the pre-state, the result, the arguments or the manifest. */
-export function sendsEarlierValues(planned: PlannedCall, { action }: Undoable): boolean {
+export function sendsEarlierValues(planned: PlannedCall, undoable: Undoable): boolean {
+  const { action } = undoable;
   // A message is retracted by another, and money returned by the tool that sent it.
   const repeats =
     planned.sameTool &&
@@ -89,13 +91,30 @@ export function sendsEarlierValues(planned: PlannedCall, { action }: Undoable): 
     action.tier !== 'T2' &&
     !action.amount &&
     !removesByArgument(planned);
-  return writesPreState(planned) || repeats || namesEarlierValues(planned);
+  return (
+    writesPreState(planned) || repeats || namesEarlierValues(planned) || takesOtherValues(planned, undoable)
+  );
+}
+
+/** From the result it takes, for something that the call set, another value than the call asked for. */
+function takesOtherValues({ call, scope }: PlannedCall, { action, manifest, asked }: Undoable): boolean {
+  const makes = wordsOf(manifest.calls ?? action.tool).some((word) => CREATES.has(word));
+  const removes = wordsOf(call.tool).some((word) => REMOVES.has(word));
+  if (makes || removes || action.amount || action.tier === 'T2' || manifest.produces) return false;
+  return [...fromResult([call], scope)].some(
+    ([name, value]) =>
+      asked.has(name) && !isIdKey(name) && !isObject(value) && !sameJson(value, asked.get(name)),
+  );
 }
 
 /** The earlier values that the far end gave and the undo sends. They outrank a pre-state that a rival call has outdated. */
 export function toldBy({ manifest, scope }: Undoable): Asked {
   const telling = undoCalls(manifest).filter((call) => !call.each && namesEarlierValues({ call }));
-  const given = telling.flatMap(({ args }) =>
+  return fromResult(telling, scope);
+}
+
+function fromResult(calls: readonly UndoCall[], scope: Scope): Asked {
+  const given = calls.flatMap(({ args }) =>
     Object.entries(isObject(args) ? args : {}).filter(([, value]) => mentions(value, 'result')),
   );
   try {
@@ -116,6 +135,22 @@ export function losesLaterWork(planned: PlannedCall, undoable: Undoable): boolea
   const destroys =
     wordsOf(planned.call.tool).some((word) => DESTROYS.has(word)) || removesByArgument(planned);
   return destroys || sendsEarlierValues(planned, undoable);
+}
+
+/** It deletes the very thing that the tool's read is of, as `delete_order` does for `get_order`. */
+export function deletesWhatIsRead(
+  { call, scope, first, last }: PlannedCall,
+  { manifest: { observe } }: Undoable,
+): boolean {
+  const words = wordsOf(call.tool);
+  if (!observe?.args || !first || !last || !words.some((word) => DESTROYS.has(word))) return false;
+  const address = JSON.stringify([observe.tool, fillObject(observe.args, scope)]);
+  const values = Object.values(fillObject(call.args, scope));
+  return (
+    words.every((word) => DESTROYS.has(word) || wordsOf(observe.tool).includes(word)) &&
+    values.length > 0 &&
+    values.every((value) => address.includes(`:${JSON.stringify(value)}`))
+  );
 }
 
 /** As in `label_write` with `method: delete`. */
@@ -155,7 +190,9 @@ export function concerns({ call, written, draws }: PlannedCall, path: Path): boo
 }
 
 /** The names that a move or a rename goes from and to. */
-export function movedBy({ action, manifest, contract: { args } }: Undoable): [string, string] | undefined {
+export function movedBy({ action, manifest, contract }: Undoable): [string, string] | undefined {
+  // The proxy records where each path really leads, and the reads go there.
+  const args = isObject(contract.args.real) ? contract.args.real : contract.args;
   const isMove = wordsOf(manifest.calls ?? action.tool).some((word) =>
     ['move', 'rename', 'mv'].includes(word),
   );

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Outcome } from '../connectors/connector.ts';
-import { connectorDigest, hasMoved, intend, type Route, routeOf } from '../executor/intent.ts';
+import { intend, isElsewhere, type Route, routeOf } from '../executor/intent.ts';
 import { keepReported, scrub } from '../executor/keep.ts';
 import { type Look, look } from '../executor/observe.ts';
 import { windowOf } from '../executor/outcome.ts';
@@ -8,8 +8,8 @@ import { send } from '../executor/send.ts';
 import { putOff, record } from '../ledger/actions.ts';
 import { fleetRef } from '../ledger/documents.ts';
 import { REGRET } from '../policy/rules.ts';
-import { type Action, intentOf, type Reported, type UndoProgress, wholeIntent } from '../protocol/action.ts';
-import { type Json, sameJson } from '../protocol/json.ts';
+import { type Action, type Reported, type UndoProgress, wholeIntent } from '../protocol/action.ts';
+import { type Json, type JsonObject, sameJson } from '../protocol/json.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../protocol/limits.ts';
 import { type State, stayedDone } from '../protocol/states.ts';
 import type { Check } from '../protocol/words.ts';
@@ -103,8 +103,10 @@ export class Compensation {
       route,
       windowMs: windowOf(undoable.contract),
     };
-    const elsewhere = hasMoved(intentOf(this.#action), connectorDigest(setup, this.#action.connector));
+    const elsewhere = isElsewhere(setup, this.#action);
     let earlier: Json | undefined;
+    let args: JsonObject | undefined;
+    let mended = false;
     for (let sends = 0, pause = 25; ; ) {
       const { intent, acceptedAt } = this.#undo;
       const sent = intent !== null;
@@ -123,8 +125,9 @@ export class Compensation {
               calls: this.#calls,
               undoable,
               others: this.#others,
-              seen: { ...seen, earlier },
+              seen: { ...seen, earlier, args },
               sent,
+              elsewhere,
             });
       let found = judge();
       // Before a person is blamed, an action that has only just written is looked for.
@@ -133,7 +136,7 @@ export class Compensation {
       const move = nextMove({
         ...terms,
         found,
-        elsewhere: elsewhere && planned.first,
+        mended,
         intent,
         acceptedAt,
         sends,
@@ -144,6 +147,12 @@ export class Compensation {
           return move;
         case 'send':
           if (!(await this.#authorised(planned, move))) return undefined;
+          args = move.args;
+          if (!(await this.#send(planned, route, move, ++sends))) return undefined;
+          break;
+        case 'mend':
+          mended = true;
+          this.#undo = { ...this.#undo, intent: null, acceptedAt: null, round: this.#undo.round + 1 };
           if (!(await this.#send(planned, route, move, ++sends))) return undefined;
           break;
         case 'forget':
@@ -194,7 +203,7 @@ export class Compensation {
   async #send(
     planned: PlannedCall,
     route: Route,
-    { args, expected }: Sendable,
+    { args, expected }: Pick<Sendable, 'args' | 'expected'>,
     sends: number,
   ): Promise<boolean> {
     const { setup, invocation, reversal } = this.#work;

@@ -1,13 +1,14 @@
 import type { Loaded } from '../executor/check.ts';
 import { scopeOf } from '../executor/contract.ts';
-import { type Asked, askedBy } from '../executor/footprint.ts';
+import { type Asked, askedBy, byName } from '../executor/footprint.ts';
 import { traceIn, withTrace } from '../executor/observe.ts';
 import { holdsRounded, roundedIdIn } from '../executor/rounded-ids.ts';
+import { isAbsent, opened } from '../executor/reply.ts';
 import { undoApprovalOf } from '../ledger/approvals.ts';
 import { readPayloads } from '../ledger/payloads.ts';
 import { ExpressionError, type Scope } from '../policy/expression.ts';
 import type { Action, Contract, Observation, Reported } from '../protocol/action.ts';
-import type { Json } from '../protocol/json.ts';
+import { type Json, sameJson } from '../protocol/json.ts';
 import { DAY } from '../protocol/limits.ts';
 import { type Manifest, undoCalls } from '../protocol/manifest.ts';
 import { leavesTrace } from '../registry/check-manifest.ts';
@@ -39,16 +40,19 @@ export async function readUndoable(fleet: string, action: Action): Promise<Undoa
   const trace = doubted ? traceIn({ observed: checked }) : undefined;
   const result = trace === undefined ? (reported?.result ?? null) : withTrace(reported?.result, trace);
   const scope = scopeOf(action, contract, result);
-  return {
-    action,
-    contract,
-    result,
-    manifest,
-    scope,
-    asked: askedBy(manifest, scope),
-    after: late ? undefined : left,
-    checked,
-  };
+  const asked = askedBy(manifest, scope);
+  const after = late || isOffSubject(left, contract, asked) ? undefined : left;
+  return { action, contract, result, manifest, scope, asked, after, checked };
+}
+
+/** After a call that set fields, a read with none of the resource's fields is a failed one, whatever it looks like. */
+function isOffSubject(read: Json | undefined, { before = null }: Contract, asked: Asked): boolean {
+  if (read === undefined || isAbsent(read)) return false;
+  const [was, is] = [byName(opened(before)), byName(opened(read))];
+  const sets = [...asked].some(
+    ([name, value]) => value !== null && was.has(name) && !sameJson(value, was.get(name)),
+  );
+  return sets && ![...was.keys(), ...asked.keys()].some((name) => is.has(name));
 }
 
 /** Why an action that ran cannot be undone, if so. */

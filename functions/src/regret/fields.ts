@@ -19,6 +19,7 @@ import { REDACTED, redact } from '../policy/redaction.ts';
 import { pathsUsed } from '../policy/template.ts';
 import { isObject, type Json, sameJson } from '../protocol/json.ts';
 import { drawnBy, type PlannedCall, sendsEarlierValues, writesPreState } from './calls.ts';
+import { countedBack } from './counters.ts';
 import type { Undoable } from './evidence.ts';
 import { isRenderingOf } from './rendering.ts';
 import { foundAt, laterWriterOf, overlap, type Writer, writerOf, writesAt } from './writers.ts';
@@ -40,6 +41,8 @@ export interface Field {
 export const NOTES = {
   edited: 'Someone has changed it since, so what they changed stays.',
   gone: 'The resource no longer exists.',
+  respelt: 'The service has stored another value than the earlier one that it was sent.',
+  existed: 'It was there before the action, and its undo would delete it.',
   unread: "What the action left was never read, so a later edit cannot be told from the agent's own.",
   landedLate:
     'It was seen to change nothing, and now holds what the call asked for. Whose work that is cannot be told.',
@@ -88,7 +91,7 @@ export function fieldsOf(
 ): Field[] {
   const states = statesOf(planned, undoable, reply);
   const known = { planned, undoable, others, states };
-  const { args, before } = undoable.contract;
+  const { before } = undoable.contract;
   const after = undoable.after ?? earlier;
   const absent = states.was === null && states.left === null;
   const unseen =
@@ -97,7 +100,7 @@ export function fieldsOf(
       : planned.written
         ? unseenFields(planned.written, before, after)
         : planned.draws.length > 0
-          ? unseenArguments(args, before, after)
+          ? unseenArguments(undoable.contract, before, after)
           : [];
   const seen = pathsOf(known).filter(([name = '']) => !unseen.includes(name));
   return [
@@ -176,6 +179,9 @@ function judge(known: Known, path: Path): Field | undefined {
   )
     return stays(known, path, NOTES.raced);
 
+  const counted = countedBack(planned, undoable, { self, others, path, find: states.find }, now);
+  if (counted) return { path, now, ...counted, asked: asked !== undefined };
+
   const writes = writesAt([self, ...others], path, states.find, same);
   const own = writes.find(({ writer }) => writer === self);
   if (!own && states.left !== undefined) {
@@ -214,6 +220,11 @@ function judge(known: Known, path: Path): Field | undefined {
     restoreTo,
   });
   if (later) return overtaken(later);
+  const unread = others.findLast(
+    ({ order, standing, after }) => order > self.order && standing !== 'gone' && after === undefined,
+  );
+  if (unread && path.length === 0 && states.left !== undefined && !same(now, states.left))
+    return overtaken({ writer: unread });
   const isGone = path.length > 0 && states.is === null && states.left !== null;
   if (!isGone && same(now, restoreTo)) return field('back');
   if (own && holders.includes(own) && !isGone) {
@@ -319,7 +330,8 @@ function earlierValues(
 /** A field that was not there goes back to null, but only by a read that was of the resource at all. */
 function isNoPreState({ was, left, is }: States, asked: Asked): boolean {
   const later = left ?? is;
-  if (!isObject(was) || !isObject(later)) return false;
+  if (was === null || !isObject(later)) return false;
+  if (!isObject(was)) return true;
   const apart = (a: object, b: object): string[] =>
     Object.keys(a).filter((name) => !Object.hasOwn(b, name) && !asked.has(name) && !isBookkeeping([name]));
   const [lost, gained] = [apart(was, later), apart(later, was)];
@@ -344,12 +356,12 @@ function listState(was: Json, left: Json, now: Json): 'ours' | 'back' | undefine
 
 /** The resource as it would be without the action: as it is now, with what is the action's put back. */
 export function withoutAction(
-  { was, is }: States,
+  { was, is, left = is }: States,
   fields: readonly Field[],
   ignore: readonly string[] = [],
 ): Json {
   if (!isObject(is) || !isObject(was)) return fields.find(({ path }) => path.length === 0)?.restoreTo ?? was;
-  const noise = differences(was, is).filter(
+  const noise = differences(was, left).filter(
     (path) => isBookkeeping(path) || path.some((name) => ignore.includes(name)),
   );
   const put = [

@@ -1,4 +1,5 @@
 // One step of a dry run, judged by the code that judges the real one.
+import { isElsewhere } from '../executor/intent.ts';
 import { scrub } from '../executor/keep.ts';
 import { putInside } from '../executor/reply.ts';
 import { ExpressionError } from '../policy/expression.ts';
@@ -8,7 +9,7 @@ import type { Json, JsonObject } from '../protocol/json.ts';
 import type { PlannedStep } from '../protocol/reversal.ts';
 import { hadNoEffect, isInFlight, isUndone, isWaiting } from '../protocol/states.ts';
 import type { FleetSetup } from '../registry/configs.ts';
-import { type Assessment, assess, type Seen } from './assess.ts';
+import { type Assessment, assess, type Seen, type Situation } from './assess.ts';
 import { authorityFor } from './authority.ts';
 import { callsOf, movedBy, type PlannedCall, writesPreState } from './calls.ts';
 import { type Undoable, wasDeclined, whyItStays } from './evidence.ts';
@@ -112,6 +113,7 @@ async function playCalls(stage: Stage, undoable: Undoable): Promise<Foreseen> {
           note: `It waits for approval. ${authority.kind === 'ask' ? authority.question.reason : ''}`.trim(),
         });
       judged = writesPreState(planned) && found.fields.every(({ path }) => path.length > 0);
+      stage.world.make({ connector, tool: call.tool, args: found.args });
       leave(stage.world, planned, undoable, seen, found.fields);
       const stuck = found.thenConflict;
       if (stuck && plan.will === 'undo' && (planned.written || planned.last))
@@ -128,16 +130,31 @@ async function playCalls(stage: Stage, undoable: Undoable): Promise<Foreseen> {
 }
 
 async function judgeCall(
-  { world, others, touched }: Stage,
-  situation: { planned: PlannedCall; calls: PlannedCall[]; undoable: Undoable; sent: boolean },
+  { setup, world, others, touched }: Stage,
+  call: Pick<Situation, 'planned' | 'calls' | 'undoable' | 'sent'>,
 ): Promise<{ found?: Assessment; seen: Seen }> {
-  const { planned, undoable, sent } = situation;
-  const { manifest, after } = undoable;
-  const read = await lookAround((observe) => world.read(observe, planned.scope), planned, undoable, sent);
-  if ('failed' in read) return { seen: {} };
-  const seen = { ...read, dependants: read.dependants?.filter((item) => !world.hasRemoved(item)) };
-  let found = assess({ ...situation, others: await others(false), seen });
-  if (found.kind === 'conflict') found = assess({ ...situation, others: await others(true), seen });
+  const { planned, undoable, sent } = call;
+  const { action, manifest, after } = undoable;
+  const situation = { ...call, elsewhere: isElsewhere(setup, action) };
+  const judgeBy = async (reader: 'read' | 'readAfterCalls'): Promise<{ found?: Assessment; seen: Seen }> => {
+    const read = await lookAround(
+      (observe) => world[reader](observe, planned.scope),
+      planned,
+      undoable,
+      sent,
+    );
+    if ('failed' in read) return { seen: {} };
+    const seen = { ...read, dependants: read.dependants?.filter((item) => !world.hasRemoved(item)) };
+    const found = assess({ ...situation, others: await others(false), seen });
+    return {
+      seen,
+      found: found.kind === 'conflict' ? assess({ ...situation, others: await others(true), seen }) : found,
+    };
+  };
+  const { found, seen } = await judgeBy('read');
+  if (!found) return { seen };
+  if (manifest.observe && world.foresees({ connector: manifest.connector, ...manifest.observe }))
+    return found.kind === 'send' && !found.thenConflict ? { found, seen } : judgeBy('readAfterCalls');
   // Steps before have changed what this read is about, through another read, so it says nothing of what they leave.
   const known =
     manifest.observe && world.knows({ connector: manifest.connector, ...manifest.observe }, planned.scope);

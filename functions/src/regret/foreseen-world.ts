@@ -30,6 +30,7 @@ export class ForeseenWorld {
   /** What steps have removed or changed, and the texts by which they read it. */
   readonly #taken: JsonObject[] = [];
   readonly #names = new Set<string>();
+  readonly #calls: { connector?: string; tool: string; args: JsonObject; texts: string[] }[] = [];
 
   constructor(setup: FleetSetup) {
     this.#setup = setup;
@@ -46,6 +47,32 @@ export class ForeseenWorld {
       look(this.#setup, { observe: { ...observe, args: '${item}' } }, { ...scope, item: real.args });
     this.#reads.set(real.key, reading);
     return reading;
+  }
+
+  /** Whether the connector can make this read as if the plan's calls so far had been made. */
+  foresees({ connector = '', tool }: Observe): boolean {
+    const { type, settings } = this.#setup.connectors.get(connector) ?? {};
+    return Boolean(type?.foresees?.(settings, tool));
+  }
+
+  /** For such a read. It is given the calls that share a text with it. */
+  readAfterCalls(observe: Observe, scope: Scope): Promise<Look> {
+    const { args } = this.#locate(observe, scope) ?? {};
+    if (!args) return this.read(observe, scope);
+    const texts = new Set(Array.from(stringsIn(args), ({ text }) => text));
+    const foreseen = this.#calls
+      .filter((call) => call.connector === observe.connector && call.texts.some((text) => texts.has(text)))
+      .map((call) => ({ tool: call.tool, args: call.args }));
+    return look(
+      this.#setup,
+      { observe: { ...observe, args: '${item}' } },
+      { ...scope, item: { ...args, foreseen } },
+    );
+  }
+
+  make(call: { connector?: string; tool: string; args: JsonObject }): void {
+    if (this.#setup.connectors.get(call.connector ?? '')?.type.foresees)
+      this.#calls.push({ ...call, texts: Array.from(stringsIn(call.args), ({ text }) => text) });
   }
 
   /** Whether a step has said what this read will find. */

@@ -13,12 +13,12 @@ interface Circumstances extends Pick<UndoProgress, 'intent' | 'acceptedAt'> {
   restores: boolean;
   movesMoney: boolean;
   route: Route;
-  /** The action's connector has been pointed somewhere else since it ran. */
-  elsewhere?: boolean;
   /** How long a send's effect may take to show. */
   windowMs: number;
   /** Sends in this turn. */
   sends: number;
+  /** One of them was to put back what another had emptied. */
+  mended?: boolean;
   now: number;
 }
 
@@ -29,13 +29,13 @@ export type Move =
   | { kind: 'pending' | 'forget' | 'lookAgain' | 'unreadable' }
   | { kind: 'lookLater'; at: number }
   | { kind: 'end'; state: 'conflict' | 'undo_failed' | 'unchanged'; note: string; check: Check }
-  | Sendable;
+  | Extract<Assessment, { kind: 'send' | 'mend' }>;
 
 /** A longer wait is left to the timer. */
 const LONGEST_WAIT = 15 * SECOND;
 
-const ELSEWHERE =
-  'Its connector has another address now, and nothing of the action is there. Look where it was made.';
+const EMPTIED =
+  'The undo emptied fields that it did not name, and sending them again did not bring them back.';
 const NOT_SHOWN = 'The undo was accepted, but reading back does not show it.';
 const LOST =
   'The reply to the undo was lost, and it cannot safely be sent again. Look, and resolve the action.';
@@ -46,8 +46,8 @@ export function nextMove(given: Circumstances): Move {
   const known = { ...given, readable: given.readable && !(found?.kind === 'send' && found.blind) };
   if (found?.kind === 'nothing')
     return { kind: 'end', state: 'unchanged', note: found.note, check: 'unchecked' };
-  if (found?.kind === 'done' && given.elsewhere && !intent)
-    return { kind: 'end', state: 'conflict', note: ELSEWHERE, check: 'inconclusive' };
+  if (found?.kind === 'mend')
+    return given.mended ? { kind: 'end', state: 'undo_failed', note: EMPTIED, check: 'mismatch' } : found;
   if (found?.kind === 'done') return { kind: 'landed', check: found.check, inexact: found.inexact };
   if (found?.kind === 'pending') return { kind: 'pending' };
   // What was pending was not this undo, which has still to be sent.

@@ -8,6 +8,7 @@ const Texts = z.array(z.string());
 const Entity = z.object({ name: z.string(), entityType: z.string(), observations: Texts });
 const Relation = z.object({ from: z.string(), to: z.string(), relationType: z.string() });
 const Graph = z.object({ entities: z.array(Entity), relations: z.array(Relation) });
+type Entity = z.infer<typeof Entity>;
 type Relation = z.infer<typeof Relation>;
 type Graph = z.infer<typeof Graph>;
 
@@ -19,8 +20,23 @@ const Named = z.object({
     .default([]),
   /** For a deletion. A fact cannot be put back on an entity that has since gone, so that shows in the state. */
   anchored: z.boolean().default(false),
+  /** Entities that must be there for an undo. The state lists those that are not. */
+  needed: Texts.optional(),
 });
 type Named = z.infer<typeof Named>;
+
+/** For a dry run: the undo calls that would have been made before this read. */
+const Foreseen = z.object({ foreseen: z.array(z.object({ args: JsonObject })).default([]) });
+
+/** What to give each of the server's tools, in this order. */
+interface Changes {
+  delete_entities: string[];
+  create_entities: Entity[];
+  delete_relations: Relation[];
+  create_relations: Relation[];
+  delete_observations: { entityName: string; observations: string[] }[];
+  add_observations: { entityName: string; contents: string[] }[];
+}
 
 /** An entity with all that hangs on it, in a list so that it is compared whole. */
 const Whole = z.tuple([z.array(Entity), z.array(Relation)]);
@@ -30,18 +46,29 @@ const Whole = z.tuple([z.array(Entity), z.array(Relation)]);
  * many times it is there: the server lets one call add the same twice.
  */
 export async function readFacts(call: CallTool, args: JsonObject): Promise<JsonObject> {
-  return factsIn(await graphOf(call), argumentsOf(Named, args));
+  const { foreseen } = argumentsOf(Foreseen, args);
+  const graph = foreseen.reduce((so, undo) => changed(so, changesFor(so, undo.args)), await graphOf(call));
+  return factsIn(graph, argumentsOf(Named, args));
 }
 
 export async function restoreFacts(call: CallTool, args: JsonObject): Promise<void> {
+  const changes = changesFor(await graphOf(call), args);
+  const send = async (tool: keyof Changes, field: string): Promise<unknown> =>
+    changes[tool].length > 0 && call(tool, { [field]: changes[tool] });
+  await send('delete_entities', 'entityNames');
+  await send('create_entities', 'entities');
+  await send('delete_relations', 'relations');
+  await send('create_relations', 'relations');
+  await send('delete_observations', 'deletions');
+  await send('add_observations', 'observations');
+}
+
+function changesFor(graph: Graph, args: JsonObject): Changes {
   const named = argumentsOf(Named, args);
   const wanted = argumentsOf(JsonObject, args.to);
-  const graph = await graphOf(call);
   const now = factsIn(graph, named);
   const differs = (key: string): boolean => !sameJson(own(now, key), own(wanted, key));
   const copies = <T>(key: string, fact: T): T[] => Array(Number(own(wanted, key)) || 0).fill(fact);
-  const send = async (tool: string, field: string, list: Json[]): Promise<unknown> =>
-    list.length > 0 && call(tool, { [field]: list });
 
   const names = [...new Set(named.entities)].filter((name) => differs(entityKey(name)));
   const wholes = names.map((name) => argumentsOf(Whole, own(wanted, entityKey(name))));
@@ -56,36 +83,37 @@ export async function restoreFacts(call: CallTool, args: JsonObject): Promise<vo
     throw new Conflict('The entity of an observation no longer exists.');
   }
 
-  await send(
-    'delete_entities',
-    'entityNames',
-    names.filter((name) => has(graph, name)),
+  return {
+    delete_entities: names.filter((name) => has(graph, name)),
+    create_entities: wholes.flatMap(([entities]) => entities),
+    delete_relations: relations.filter((one) => own(now, relationKey(one)) !== 0),
+    create_relations: [...attached, ...relations.flatMap((one) => copies(relationKey(one), one))],
+    delete_observations: notes
+      .filter(({ key }) => own(now, key) !== 0)
+      .map(({ entityName, text }) => ({ entityName, observations: [text] })),
+    add_observations: added.filter(({ contents }) => contents.length > 0),
+  };
+}
+
+/** The graph as the server would leave it. */
+function changed({ entities, relations }: Graph, changes: Changes): Graph {
+  const gone = new Set(changes.delete_entities);
+  const cut = new Set(changes.delete_relations.map(relationKey));
+  const dropped = groups(changes.delete_observations, ({ entityName }) => [entityName]);
+  const added = groups(changes.add_observations, ({ entityName }) => [entityName]);
+  const noted = (entity: Entity): Entity => {
+    const texts = new Set(dropped.get(entity.name)?.flatMap(({ observations }) => observations));
+    const more = added.get(entity.name)?.flatMap(({ contents }) => contents) ?? [];
+    return { ...entity, observations: [...entity.observations.filter((one) => !texts.has(one)), ...more] };
+  };
+  const kept = relations.filter(
+    (one) => !gone.has(one.from) && !gone.has(one.to) && !cut.has(relationKey(one)),
   );
-  await send(
-    'create_entities',
-    'entities',
-    wholes.flatMap(([entities]) => entities),
-  );
-  await send(
-    'delete_relations',
-    'relations',
-    relations.filter((one) => own(now, relationKey(one)) !== 0),
-  );
-  await send('create_relations', 'relations', [
-    ...attached,
-    ...relations.flatMap((one) => copies(relationKey(one), one)),
-  ]);
-  const removed = notes.filter(({ key }) => own(now, key) !== 0);
-  await send(
-    'delete_observations',
-    'deletions',
-    removed.map(({ entityName, text }) => ({ entityName, observations: [text] })),
-  );
-  await send(
-    'add_observations',
-    'observations',
-    added.filter(({ contents }) => contents.length > 0),
-  );
+  const there = new Set(kept.map(relationKey));
+  return {
+    entities: [...entities.filter(({ name }) => !gone.has(name)), ...changes.create_entities].map(noted),
+    relations: [...kept, ...changes.create_relations.filter((one) => !there.has(relationKey(one)))],
+  };
 }
 
 /** All of it, because `open_nodes` leaves out a relation whose entity does not exist. */
@@ -108,7 +136,15 @@ function factsIn(graph: Graph, named: Named): JsonObject {
     ),
     (attached.get(name) ?? []).toSorted((a, b) => (relationKey(a) < relationKey(b) ? -1 : 1)),
   ];
+  const ends = named.entities
+    .flatMap((name) => attached.get(name) ?? [])
+    .flatMap(({ from, to }) => [from, to]);
+  const neighbours = [...new Set(ends)].filter(
+    (name) => entities.has(name) && !named.entities.includes(name),
+  );
   return Object.fromEntries([
+    ...(named.anchored && neighbours.length > 0 ? [['neighbours', neighbours]] : []),
+    ...(named.needed ? [['missing', named.needed.filter((name) => !entities.has(name))]] : []),
     ...named.entities.map((name) => [entityKey(name), whole(name)]),
     ...named.relations.map((one) => [
       relationKey(one),

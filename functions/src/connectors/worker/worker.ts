@@ -19,6 +19,7 @@ export const worker: ConnectorType<WorkerSettings> = {
   concurrency: 16,
   agentObserves: true,
   manifests: ({ server }) => (server ? SERVERS[server] : {}),
+  foresees: ({ server }, tool) => server === 'memory' && tool === 'palinode.facts',
   async open({ server }, { fleet, name }) {
     const { dispatch } = await import('./dispatch.ts');
     return { call: (call) => dispatch({ fleet, connector: name, server }, call) };
