@@ -13,10 +13,11 @@ import type { Predicate } from '../protocol/manifest.ts';
 import { leavesTrace } from '../registry/check-manifest.ts';
 import type { FleetSetup } from '../registry/configs.ts';
 import { scopeOf } from './contract.ts';
-import { compareWithPreState, unseenFields, writtenBy } from './footprint.ts';
+import { compareWithPreState, writtenBy } from './footprint.ts';
 import { keepObservation, type Secrets } from './keep.ts';
 import { agentObserves, type Look, look, traceIn, withTrace } from './observe.ts';
 import { isAbsent } from './reply.ts';
+import { unseenFields } from './unseen.ts';
 
 /** An action with what its payloads hold. */
 export interface Loaded {

@@ -10,19 +10,12 @@ import type { Manifest } from '../protocol/manifest.ts';
 import { leavesTrace } from '../registry/check-manifest.ts';
 import { findingsOf, type Loaded } from './check.ts';
 import { scopeOf } from './contract.ts';
-import {
-  askedBy,
-  byName,
-  compareWithPreState,
-  reachesBeyondRead,
-  unseenArguments,
-  unseenFields,
-  writtenBy,
-} from './footprint.ts';
+import { askedBy, byName, compareWithPreState, writtenBy } from './footprint.ts';
 import type { Secrets } from './keep.ts';
 import { type Look, traceIn } from './observe.ts';
 import { type Ending, recordOutcome, windowOf } from './outcome.ts';
 import { isAbsent, opened } from './reply.ts';
+import { reachesBeyondRead, unseenArguments, unseenFields } from './unseen.ts';
 
 export function canBeRead({ manifest, before }: Contract): boolean {
   return manifest !== undefined && (leavesTrace(manifest) || before !== undefined);

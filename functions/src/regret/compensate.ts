@@ -13,15 +13,17 @@ import { type Json, type JsonObject, sameJson } from '../protocol/json.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../protocol/limits.ts';
 import { type State, stayedDone } from '../protocol/states.ts';
 import type { Check } from '../protocol/words.ts';
-import { type Assessment, assess, canReadBack } from './assess.ts';
+import { assess } from './assess.ts';
 import { askersOf, askToUndo, authorityFor } from './authority.ts';
 import { callsOf, type PlannedCall } from './calls.ts';
+import { canReadBack } from './coverage.ts';
 import type { Undoable } from './evidence.ts';
 import type { History } from './history.ts';
 import { lookAround } from './looks.ts';
 import { type Move, nextMove, type Sendable } from './next-move.ts';
 import { endUndo, progressOf, undoneAs } from './progress.ts';
 import { nextRecheck } from './recheck.ts';
+import type { Assessment } from './situation.ts';
 import { Halted, type Work, writeStep } from './work.ts';
 import type { Writer } from './writers.ts';
 

@@ -1,27 +1,23 @@
 // For each field that an action changed: whose value is there now, and what it goes back to.
 import {
-  type Asked,
-  absenceAmong,
   askedAt,
   byName,
   changesBetween,
-  differences,
   isBookkeeping,
   isEmpty,
   orNull,
   type Path,
-  unseenArguments,
-  unseenFields,
   valueAt,
 } from '../executor/footprint.ts';
-import { follow, isAboutReply, opened, type Way, wayToFields } from '../executor/reply.ts';
-import { REDACTED, redact } from '../policy/redaction.ts';
-import { pathsUsed } from '../policy/template.ts';
+import { opened } from '../executor/reply.ts';
+import { unseenArguments, unseenFields } from '../executor/unseen.ts';
+import { REDACTED } from '../policy/redaction.ts';
 import { isObject, type Json, sameJson } from '../protocol/json.ts';
 import { drawnBy, type PlannedCall, sendsEarlierValues, writesPreState } from './calls.ts';
 import { countedBack } from './counters.ts';
 import type { Undoable } from './evidence.ts';
 import { isRenderingOf } from './rendering.ts';
+import { agreesWithCall, isNoPreState, listState, type States, statesOf } from './resource-states.ts';
 import { foundAt, laterWriterOf, overlap, type Writer, writerOf, writesAt } from './writers.ts';
 
 export interface Field {
@@ -54,32 +50,6 @@ export const NOTES = {
     'What was read before the call does not look like the resource, so its earlier values are not known.',
   redacted: 'The undo needs a value that was redacted.',
 };
-
-/** The three states of a resource, as one call of an undo sees them. */
-interface States {
-  was: Json;
-  /** Absent where what the action left was never read. */
-  left?: Json;
-  is: Json;
-  /** Where the resource is in a read, and how to take it out. */
-  way: Way;
-  find(reply: Json): Json;
-}
-
-export function statesOf(
-  { written, raw }: PlannedCall,
-  { contract, manifest, after }: Undoable,
-  reply: Json,
-): States {
-  const { before = null } = contract;
-  const now = redact(reply, manifest.redact);
-  const way = written ? wayToFields(Object.keys(written), before, after ?? now) : [];
-  const find = (read: Json): Json =>
-    written ? follow(read, way) : absenceAmong(contract.before, after, now)(raw ? read : opened(read));
-  // A product that did not show just after the call was not seen to be left at all.
-  const unseen = after === undefined || (contract.before === undefined && orNull(after) === null);
-  return { was: find(before), left: unseen ? undefined : find(after), is: find(now), way, find };
-}
 
 /** `others` are the actions that have written the same resource. */
 export function fieldsOf(
@@ -290,22 +260,6 @@ function unreadField(known: Known, path: Path, field: (state: Field['state']) =>
   return isOwn ? { ...field('ours'), asked: agrees === true } : stays(known, path, NOTES.unread);
 }
 
-/** Whether the resource holds what the call asked for, as far as they share names. Those that identify it say nothing. */
-function agreesWithCall({ asked, manifest }: Undoable, resource: Json): boolean | undefined {
-  const keys = pathsUsed(manifest.observe?.args).map((path) => path.at(-1));
-  const shown = byName(resource);
-  const spelt = (value: Json | undefined): string => {
-    const text = typeof value === 'string' ? value.trim().toLowerCase() : JSON.stringify(value);
-    return /^-?\d{1,12}(\.\d+)?$/.test(text) ? String(Number(text)) : text;
-  };
-  const shared = [...asked].filter(
-    ([name, value]) => shown.has(name) && !keys.includes(name) && !isObject(value),
-  );
-  return shared.length === 0
-    ? undefined
-    : shared.every(([name, value]) => spelt(value) === spelt(shown.get(name)));
-}
-
 /** The field's earlier values, past each action that has been, or is to be, taken back. */
 function earlierValues(
   was: Json,
@@ -325,66 +279,4 @@ function earlierValues(
     reader = writer;
   }
   return values;
-}
-
-/** A field that was not there goes back to null, but only by a read that was of the resource at all. */
-function isNoPreState({ was, left, is }: States, asked: Asked): boolean {
-  const later = left ?? is;
-  if (was === null || !isObject(later)) return false;
-  if (!isObject(was)) return true;
-  const apart = (a: object, b: object): string[] =>
-    Object.keys(a).filter((name) => !Object.hasOwn(b, name) && !asked.has(name) && !isBookkeeping([name]));
-  const [lost, gained] = [apart(was, later), apart(later, was)];
-  const sharesNothing = !Object.keys(was).some((name) => Object.hasOwn(later, name));
-  return lost.some(isAboutReply) || (sharesNothing && lost.length + gained.length > 0);
-}
-
-/** An undo that takes items out of a list, or puts them back, leaves the other items alone. */
-function listState(was: Json, left: Json, now: Json): 'ours' | 'back' | undefined {
-  const lists = [was ?? [], left, now];
-  if (!lists.every(Array.isArray)) return undefined;
-  const [before, after, current] = lists.map((list) => new Set(list.map((item) => JSON.stringify(item)))) as [
-    Set<string>,
-    Set<string>,
-    Set<string>,
-  ];
-  const moved = [...before, ...after].filter((item) => before.has(item) !== after.has(item));
-  if (moved.length === 0) return undefined;
-  if (moved.every((item) => current.has(item) === after.has(item))) return 'ours';
-  return moved.every((item) => current.has(item) === before.has(item)) ? 'back' : undefined;
-}
-
-/** The resource as it would be without the action: as it is now, with what is the action's put back. */
-export function withoutAction(
-  { was, is, left = is }: States,
-  fields: readonly Field[],
-  ignore: readonly string[] = [],
-): Json {
-  if (!isObject(is) || !isObject(was)) return fields.find(({ path }) => path.length === 0)?.restoreTo ?? was;
-  const noise = differences(was, left).filter(
-    (path) => isBookkeeping(path) || path.some((name) => ignore.includes(name)),
-  );
-  const put = [
-    ...noise.map((path) => ({ path, restoreTo: valueAt(was, path) })),
-    ...fields.filter(({ state }) => state === 'ours'),
-  ];
-  return withValues(is, was, put);
-}
-
-/** A field that `was` lacks is left out rather than null. */
-export function withValues(
-  resource: Json,
-  was: Json | undefined,
-  values: readonly Pick<Field, 'path' | 'restoreTo'>[],
-): Json {
-  const whole = values.findLast(({ path }) => path.length === 0);
-  if (whole) return whole.restoreTo;
-  const entries = new Map(Object.entries(isObject(resource) ? resource : {}));
-  for (const [name, inner] of Map.groupBy(values, ({ path }) => path[0] ?? '')) {
-    const deeper = inner.map(({ path, restoreTo }) => ({ path: path.slice(1), restoreTo }));
-    const value = withValues(entries.get(name) ?? null, valueAt(was, [name]), deeper);
-    if (value === null && !(isObject(was) && Object.hasOwn(was, name))) entries.delete(name);
-    else entries.set(name, value);
-  }
-  return Object.fromEntries(entries);
 }

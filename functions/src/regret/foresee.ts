@@ -9,13 +9,14 @@ import type { Json, JsonObject } from '../protocol/json.ts';
 import type { PlannedStep } from '../protocol/reversal.ts';
 import { hadNoEffect, isInFlight, isUndone, isWaiting } from '../protocol/states.ts';
 import type { FleetSetup } from '../registry/configs.ts';
-import { type Assessment, assess, type Seen, type Situation } from './assess.ts';
+import { assess } from './assess.ts';
 import { authorityFor } from './authority.ts';
 import { callsOf, movedBy, type PlannedCall, writesPreState } from './calls.ts';
 import { type Undoable, wasDeclined, whyItStays } from './evidence.ts';
-import { statesOf, withValues } from './fields.ts';
 import type { ForeseenWorld } from './foreseen-world.ts';
 import { lookAround } from './looks.ts';
+import { statesOf, withValues } from './resource-states.ts';
+import type { Assessment, Seen, Situation } from './situation.ts';
 import type { Writer } from './writers.ts';
 
 export interface Foreseen extends Pick<PlannedStep, 'will' | 'note' | 'changes'> {

@@ -2,9 +2,11 @@ import type { Look } from '../executor/observe.ts';
 import { itemsIn } from '../executor/reply.ts';
 import type { Json } from '../protocol/json.ts';
 import type { Observe } from '../protocol/manifest.ts';
-import { canReadBack, isGuarded, type Seen } from './assess.ts';
 import { type PlannedCall, writesBack, writesPreState } from './calls.ts';
+import { canReadBack } from './coverage.ts';
 import type { Undoable } from './evidence.ts';
+import { isGuarded } from './guard.ts';
+import type { Seen } from './situation.ts';
 
 export type Reader = (observe: Observe) => Promise<Look>;
 

@@ -2,7 +2,7 @@ import { MOST_SENDS, mayResend, type Route } from '../executor/intent.ts';
 import type { Intent, UndoProgress } from '../protocol/action.ts';
 import { SECOND } from '../protocol/limits.ts';
 import type { Check } from '../protocol/words.ts';
-import type { Assessment } from './assess.ts';
+import type { Assessment } from './situation.ts';
 
 /** All that bears on one call of an undo. */
 interface Circumstances extends Pick<UndoProgress, 'intent' | 'acceptedAt'> {
