@@ -164,7 +164,8 @@ function judge(known: Known, path: Path): Field | undefined {
     return stays(known, path, NOTES.noPreState);
 
   // A create or a delete passes over no waiting undo, which needs the resource to be there, or gone, as it left it.
-  const passable = (path.length === 0 ? states.left : states.was) === null ? ['gone'] : ['gone', 'going'];
+  const passable =
+    (path.length === 0 ? (states.left ?? null) : states.was) === null ? ['gone'] : ['gone', 'going'];
   const earlier = earlierValues(was, self, writes, same, passable);
   const restoreTo = (skips ? earlier.at(-1) : was) ?? null;
   const field = (state: Field['state']): Field => ({

@@ -136,7 +136,7 @@ async function judgeCall(
 ): Promise<{ found?: Assessment; seen: Seen }> {
   const { planned, undoable, sent } = call;
   const { action, manifest, after } = undoable;
-  const situation = { ...call, elsewhere: isElsewhere(setup, action) };
+  const situation = { ...call, elsewhere: !touched && isElsewhere(setup, action) };
   const judgeBy = async (reader: 'read' | 'readAfterCalls'): Promise<{ found?: Assessment; seen: Seen }> => {
     const read = await lookAround(
       (observe) => world[reader](observe, planned.scope),

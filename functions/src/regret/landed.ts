@@ -78,6 +78,9 @@ export function landed(judged: Judged): Verdict | undefined {
     const byExpect = sent && shows && !planned.written && !mine.some(({ state }) => state === 'ours');
     return settled || byExpect ? ending(judged, 'verified') : undefined;
   }
+  // The action that made the resource has been undone too, so there is nothing to write back to.
+  const wentAlong = mine.some(({ path, restoreTo }) => path.length === 0 && restoreTo === null);
+  if (!sent && isBack && wentAlong && writesPreState(planned)) return ending(judged, 'verified');
   const isMade =
     planned.sameTool && mine.some(({ path, restoreTo }) => path.length === 0 && restoreTo === null);
   if (sent && isMade && !isBack && isEmpty(judged.seen.resource ?? null, manifest.observe))
@@ -113,12 +116,16 @@ function writesFields({ planned, fields, seen }: Judged): boolean {
   );
 }
 
+/** At a new address things may look as they were because they are others, unless another action's undo took this one's along. */
+function isOtherSystem({ elsewhere, planned, sent, others, undoable: { action } }: Judged): boolean {
+  const wasOvertaken = action.overtakenBy !== undefined || others.some(({ standing }) => standing === 'gone');
+  return Boolean(elsewhere) && planned.first && !sent && !wasOvertaken;
+}
+
 /** For a call that has landed. The last answers for the whole undo. */
 function ending(judged: Judged, shown: Check): Verdict {
   const { planned, calls, undoable, fields, seen } = judged;
-  // Unless another action's undo has taken this one's along, things only look as they were because they are others.
-  if (judged.elsewhere && planned.first && !judged.sent && !undoable.action.overtakenBy?.length)
-    return conflict(ELSEWHERE);
+  if (isOtherSystem(judged)) return conflict(ELSEWHERE);
   const check = seen.unsure ? 'unchecked' : shown;
   if (!planned.last || seen.resource === undefined) return { kind: 'done', check };
   const stuck = uncovered(judged);
