@@ -37,6 +37,7 @@ async function open(manifest, first, shown = (row) => row) {
     },
     tag: ({ tag }) => merge({ tags: [...new Set([...table.row.tags, tag])], saves: table.row.saves + 1 }),
     untag: ({ tag }) => merge({ tags: table.row.tags.filter((one) => one !== tag) }),
+    pin: ({ to }) => merge({ deps: { version: to } }),
     add: ({ by }) => merge({ n: table.row.n + by }),
   });
   const tool = {
@@ -137,7 +138,11 @@ describe("a person's later edit stays", () => {
   });
 
   it('until someone says yes, where there is no read and the earlier value has any name', async () => {
-    const manifest = { ...undoneBy('reprice', 'flat', { price: '${result.from}' }), observe: undefined, effect: undefined };
+    const manifest = {
+      ...undoneBy('reprice', 'flat', { price: '${result.from}' }),
+      observe: undefined,
+      effect: undefined,
+    };
     const { fleet, table, merge, act } = await open(manifest, { price: 1 });
     const { actionId } = await act({ price: 2 });
     merge({ price: 9 });
@@ -227,6 +232,14 @@ describe('a read that is junk', () => {
       expect(table.row.a).toBe(far.calls('patch').length > 0 ? 2 : 1);
     },
   );
+});
+
+it('takes a version that the call gave under another name for its work', async () => {
+  const { fleet, table, act } = await open(undoneBy('pin', 'put', { fields: '${before}' }), {
+    deps: { version: '18' },
+  });
+  await act({ to: '19' });
+  expect([(await undo(fleet)).steps[0].state, table.row]).toEqual(['reversed', { deps: { version: '18' } }]);
 });
 
 it('blames the service, and no person, where it respells the earlier value', async () => {

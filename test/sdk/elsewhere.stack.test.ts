@@ -77,7 +77,7 @@ describe('values', () => {
       put: {
         tier: 'T0',
         run: () => {
-          row = { price: 2, note: 1, added: 1 };
+          row = { price: 2, zero: 0, added: 1 };
         },
         observe: () => row,
         undo: ({ before }) => {
@@ -184,6 +184,20 @@ describe('a worker that did not make the change', () => {
       (await fleet.run('r')).actions.find(({ undo }) => undo?.note === 'waiting for worker'),
     );
     expect(state).toBe('reversing');
+  });
+
+  it('is not believed about one action for having a like copy of what another left', async () => {
+    const { fleet, call, workOn } = await setUp([['a', { n: 0 }]]);
+    await call('put', { id: 'new', row: { n: 1 } });
+    await call('put', { id: 'a', row: { n: 1 } });
+    moveToAnotherMachine();
+    workOn(toolsOver(new Map([['a', { n: 1 }]])));
+    const [made, changed] = (await fleet.run('r')).actions;
+    await fleet.post('undo', { actionId: changed.id });
+    await waitFor(async () => (await fleet.run('r')).actions[1].state === 'reversed');
+    await fleet.post('undo', { actionId: made.id });
+    await waitFor(async () => (await fleet.run('r')).actions[0].undo?.note === 'waiting for worker');
+    expect((await fleet.run('r')).actions[0].state).toBe('reversing');
   });
 
   it('and finds the earlier values in a memory of its own fails the undo', async () => {

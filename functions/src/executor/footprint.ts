@@ -71,8 +71,10 @@ export function changesBetween(
   const isRelease = (path: Path): boolean =>
     /^version$/i.test(path.at(-1) ?? '') &&
     [a, b].some((state) => /^v?\d{1,4}(\.\d{1,4})+\b/.test(String(valueAt(state, path))));
+  const isGiven = (path: Path): boolean =>
+    typeof valueAt(b, path) === 'string' && [...(asked?.values() ?? [])].includes(valueAt(b, path));
   return differences(a, b, observe).filter(
-    (path) => !isBookkeeping(path) || askedAt(asked, path) !== undefined || isRelease(path),
+    (path) => !isBookkeeping(path) || askedAt(asked, path) !== undefined || isRelease(path) || isGiven(path),
   );
 }
 

@@ -1,8 +1,7 @@
 // Whether a call of an undo has nothing left to do.
-import { byName, isEmpty, orNull, valueAt } from '../executor/footprint.ts';
+import { byName, isEmpty, orNull } from '../executor/footprint.ts';
 import { isIdKey } from '../executor/ids.ts';
 import { opened } from '../executor/reply.ts';
-import { sameJson } from '../protocol/json.ts';
 import type { Check } from '../protocol/words.ts';
 import { withEmptied } from './arguments.ts';
 import { sendsEarlierValues, writesPreState } from './calls.ts';
@@ -35,18 +34,13 @@ export function nothingToUndo(judged: Judged): Verdict | undefined {
     return undefined;
   const named = planned.written !== undefined || planned.draws.some((path) => asked.has(path.at(-1) ?? ''));
   const onlyNoise = planned.last && named && mine.length === 0 && !fields.some((field) => field.asked);
-  // A later action's pre-state can show what this one left.
-  const wasShown =
+  // Another action's undo may have taken what this one left along.
+  const wasPassed =
     writesPreState(planned) &&
-    others.some(({ order, before }) => {
-      const { was, is } = statesOf(planned, undoable, before);
-      return (
-        order > action.order && mine.some(({ path }) => !sameJson(valueAt(was, path), valueAt(is, path)))
-      );
-    });
+    (action.overtakenBy !== undefined || others.some(({ standing }) => standing === 'gone'));
   const quiet =
     after === undefined
-      ? !wasShown && fields.every(({ state }) => state === 'back')
+      ? !wasPassed && fields.every(({ state }) => state === 'back')
       : fields.length === 0 || onlyNoise || addedWhatWasThere(judged);
   if (!quiet) return undefined;
   if (action.ran)

@@ -28,14 +28,15 @@ export function progressOf(action: Action, reversalId: string, now: number): Und
 
 /** How an undo ends once all its calls have landed. Only what was read back as it was before is `reversed`. */
 export function undoneAs(
-  { tier }: Pick<Action, 'tier'>,
+  { tier, state: from }: Pick<Action, 'tier' | 'state'>,
   { calls, check, inexact }: { calls: number; check: Check; inexact?: string },
 ): { state: State; note: string } {
   if (calls === 0) return { state: 'unchanged', note: 'Its undo has nothing to do for these arguments.' };
   const state = tier === 'T0' && check === 'verified' && !inexact ? 'reversed' : 'compensated';
+  const seen = from === 'reversing' ? 'Read back.' : 'Where the call wrote, it is already as it was.';
   return {
     state,
-    note: inexact ?? (check === 'verified' ? 'Read back.' : 'No read has shown it taken back.'),
+    note: inexact ?? (check === 'verified' ? seen : 'No read has shown it taken back.'),
   };
 }
 

@@ -19,7 +19,10 @@ export function isRenderingOf(stored: Json, given: Json): boolean {
 /** Reordered, thinned out, or merged with what was there. */
 function isRenderingOfList(stored: Json[], given: Json[]): boolean {
   const kept = new Set(stored.map((item) => folded(JSON.stringify(item))));
-  return kept.size === 0 || given.some((item) => typeof item !== 'string' || kept.has(folded(item)));
+  const isFilledIn = given.length === 0 && stored.every(isObject);
+  return (
+    kept.size === 0 || isFilledIn || given.some((item) => typeof item !== 'string' || kept.has(folded(item)))
+  );
 }
 
 function folded(text: string): string {

@@ -11,7 +11,7 @@ import {
 import { follow, isAboutReply, opened, type Way, wayToFields } from '../executor/reply.ts';
 import { redact } from '../policy/redaction.ts';
 import { pathsUsed } from '../policy/template.ts';
-import { isObject, type Json } from '../protocol/json.ts';
+import { isObject, isUnset, type Json, mapValues, own, sameJson } from '../protocol/json.ts';
 import type { PlannedCall } from './calls.ts';
 import type { Undoable } from './evidence.ts';
 import type { Field } from './fields.ts';
@@ -99,7 +99,18 @@ export function withoutAction(
     ...noise.map((path) => ({ path, restoreTo: valueAt(was, path) })),
     ...fields.filter(({ state }) => state === 'ours'),
   ];
-  return withValues(is, was, put);
+  return spelledLike(was, withValues(is, was, put));
+}
+
+/** What is the same as before is sent as it was, with any -0 or undefined field. */
+function spelledLike(was: Json | undefined, value: Json): Json {
+  if (was !== undefined && sameJson(was, value)) return was;
+  if (!isObject(was) || !isObject(value)) return value;
+  const unset = Object.entries(was).filter(([, child]) => isUnset(child));
+  return {
+    ...Object.fromEntries(unset),
+    ...mapValues(value, (child, name) => spelledLike(own(was, name), child)),
+  };
 }
 
 /** A field that `was` lacks is left out rather than null. */

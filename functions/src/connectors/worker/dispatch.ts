@@ -112,8 +112,10 @@ class Errand {
     const keeps = reader && (reader.wrote || (!reader.unsure && !this.#maker));
     const first = keeps ? reader.machine : this.#trusted();
     if (first !== undefined) {
-      const reply = await this.#ask({ only: first });
-      if (reply !== 'unclaimed') return this.#take(reply, keeps ? reader : { unsure: false, wrote: false });
+      // A successor may only have had a like copy of the one thing by which it proved itself.
+      const reply = await this.#ask({ only: first }, !keeps && first !== this.#maker);
+      if (reply === 'unanswered' || (reply !== 'unclaimed' && reply.sight !== 'nothing'))
+        return this.#take(reply, keeps ? reader : { unsure: false, wrote: false });
       readers.delete(this.#keys.reader);
       successors.delete(this.#keys.successor);
     }
