@@ -12,7 +12,11 @@ export async function openFilesystem(folder: string, proxy?: { stack: Stack; cli
     connectors: { files: { type: 'worker', agents: ['agent'], server: 'filesystem' } },
     agents: { agent: { owner: 'bench', tools: ['*'] } },
   });
-  const env = fleet && { PALINODE_URL: fleet.url, PALINODE_AGENT_KEY: await fleet.agent('agent').key() };
+  const env = fleet && {
+    PALINODE_URL: fleet.url,
+    PALINODE_AGENT_KEY: await fleet.agent('agent').key(),
+    PALINODE_STATE_DIR: `${folder}-state`,
+  };
   const args = [...(proxy ? [proxy.cli, 'proxy', '--', process.execPath] : []), SERVER, folder];
   const client = new Client({ name: 'bench', version: '1' });
   await client.connect(new StdioClientTransport({ command: process.execPath, args, env, stderr: 'ignore' }));

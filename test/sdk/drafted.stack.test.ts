@@ -328,6 +328,16 @@ it('does not take a lost API key for a deleted customer', async () => {
   expect([states, customers.size]).toEqual([['undo_failed', 'undo_failed'], 2]);
 });
 
+it('brings no relation back to an entity that a person has since deleted', async () => {
+  const world = memory(scratch());
+  const { fleet, env } = await draftedFor(world);
+  world.reset();
+  const { call } = await proxied(world.server, env, 'r');
+  await call('delete_entities', { entityNames: ['ann'] });
+  writeFileSync(world.env.MEMORY_FILE_PATH, '');
+  expect([(await undo(fleet))[0].state, world.facts()]).toEqual(['conflict', []]);
+});
+
 it("deletes a customer unattended, but not one with a person's order", async () => {
   const { fleet, customers, orders } = await openCrm();
   orders.push({ id: 'o1', customer_id: 'ann' });
