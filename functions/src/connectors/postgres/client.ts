@@ -8,6 +8,7 @@ import type { Settings } from './index.ts';
 import { asKnown } from './migrations.ts';
 import { Row } from './rows.ts';
 import { findTable, inSavepoint, quoteTable, type Sql, type Table } from './table.ts';
+import { CHECK_DEFERRED } from './triggers.ts';
 
 const NAME = 'PostgreSQL';
 const { BOOL, INT2, INT4 } = pg.types.builtins;
@@ -25,8 +26,6 @@ const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED;
 
 /** A rehearsal holds its locks until it ends, so it waits for nobody else's. */
 const REHEARSAL = "SET LOCAL lock_timeout = '500ms'";
-/** As each call's own commit would. */
-const CHECK_DEFERRED = 'SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED';
 const UNDEFINED_TABLE = '42P01';
 
 /** Runs `work` on the tables, for one call. */

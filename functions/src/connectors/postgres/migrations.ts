@@ -8,6 +8,7 @@ import { type Column, inSavepoint, Layout, parameter, type Sql, type Table } fro
 export interface KnownTable extends Table {
   /** As it is now. */
   current: Table;
+  layout?: Layout;
   added: Column[];
   dropped: string[];
   /** Dropped too, but they were generated, and so held nothing of their own. */
@@ -41,11 +42,25 @@ export function asKnown(current: Table, key: Json | undefined, known: Known = {}
   return {
     ...current,
     current,
-    columns: [...earlierNames].map(([column, name]) => ({ ...column, name, isKey: keyNames.includes(name) })),
+    layout,
+    columns: [...earlierNames].map(([column, name]) => ({
+      ...column,
+      name,
+      isKey: keyNames.includes(name),
+      renamed: layout?.table === current.identity ? renamedLabels(column, layout) : undefined,
+    })),
     added: current.columns.filter((column) => !earlierNames.has(column)),
     dropped: [...names].filter((name) => !wasGenerated(name)),
     derived: [...names].filter(wasGenerated),
   };
+}
+
+function renamedLabels({ labels }: Column, layout: Layout): Map<string, string> | undefined {
+  const renamed = Object.entries(layout.labels ?? {}).flatMap(([oid, earlier]): [string, string][] => {
+    const now = own(labels ?? {}, oid);
+    return now === undefined || now === earlier ? [] : [[earlier, now]];
+  });
+  return renamed.length > 0 ? new Map(renamed) : undefined;
 }
 
 /** A stored row, as the action would have read it had there been no migration. */
@@ -86,11 +101,12 @@ export async function inKnownTerms(
 
 /** After a change of type, 7 reads as "7" and "19.90" as "19.9000". */
 async function inKnownForm(sql: Sql, column: Column, now: Json, values: Json[]): Promise<Json> {
-  if (now === null || values.some((value) => sameJson(value, now))) return now;
+  if (now === null || (!column.renamed && values.some((value) => sameJson(value, now)))) return now;
   for (const value of values)
     if (value !== null && sameJson(await asTypeOf(sql, column, '$1', [parameter(column, value)]), now))
       return value;
-  return now;
+  // Another label may have taken the name of a known one.
+  return values.some((value) => sameJson(value, now)) ? `${now} (another label)` : now;
 }
 
 /** Whether a new column still holds what the database gave it. */

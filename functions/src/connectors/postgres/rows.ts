@@ -2,13 +2,30 @@ import pg from 'pg';
 import { isObject, type Json, type JsonObject, own } from '../../protocol/json.ts';
 import type { HeldRecord, Known } from '../records/tools.ts';
 import { conflict, fail } from '../tools.ts';
+import { refuseConverted, sampleOf } from './conversions.ts';
 import { inKnownTerms, type KnownTable } from './migrations.ts';
-import { type Column, cascadesOf, columnOf, layoutOf, parameter, quote, type Sql } from './table.ts';
+import {
+  type Column,
+  cascadesOf,
+  columnOf,
+  type Layout,
+  layoutOf,
+  parameter,
+  quote,
+  type Reach,
+  type Sql,
+} from './table.ts';
+import { CHECK_DEFERRED, countWrittenBy, refuseOverreach, type Verb, watchOthers } from './triggers.ts';
 
 /** A statement, or a condition whose parameters come first in its statement. */
 interface Clause {
   text: string;
   values: Json[];
+}
+
+interface Written {
+  row: JsonObject;
+  reach: Reach[];
 }
 
 /** How each column reads of a row that is there, and may not be seen. */
@@ -20,6 +37,10 @@ export class Row {
   readonly #table: KnownTable;
   readonly #key: Json | undefined;
   readonly #known: Known | undefined;
+  /** The row as it was stored, each time that it was seen. */
+  readonly #seen: JsonObject[] = [];
+  /** What an action has learnt for its undo. */
+  readonly #learnt: Pick<Layout, 'sample' | 'reach' | 'transaction'> = {};
 
   constructor(sql: Sql, table: KnownTable, key: Json | undefined, known: Known | undefined) {
     this.#sql = sql;
@@ -44,7 +65,7 @@ export class Row {
   async hold(): Promise<HeldRecord> {
     return {
       now: this.#key === undefined ? null : await this.read('FOR UPDATE'),
-      layout: layoutOf(this.#table.current),
+      layout: () => ({ ...layoutOf(this.#table.current, this.#seen), ...this.#learnt }),
       insert: (fields, restoring) => this.#insert(fields, restoring),
       update: (fields) => this.#update(fields),
       remove: () => this.#remove(),
@@ -54,29 +75,92 @@ export class Row {
   async #select(key: Json | undefined, lock = ''): Promise<JsonObject | null> {
     const { text, values } = this.#where(key);
     const rows = await this.#sql(
-      `SELECT parent.xmin, parent.* FROM ${this.#table.only} AS parent WHERE ${text} ${lock}`,
+      `SELECT parent.xmin, parent.ctid, parent.* FROM ${this.#table.only} AS parent WHERE ${text} ${lock}`,
       values,
     );
+    this.#seen.push(...rows);
     return rows.length === 0 ? null : theOne(rows);
   }
 
-  async #insert(fields: JsonObject, restoring: boolean): Promise<{ key: Json; record: JsonObject }> {
-    const { dropped, columns } = this.#table;
-    const lost = dropped.filter((name) => (own(fields, name) ?? null) !== null);
-    if (lost.length > 0) conflict(`The row had a value in ${lost.join(', ')}, which has been dropped since.`);
-    const { text, values } = this.#insertion(fields, restoring);
-    const record = this.#named(theOne(await this.#sql(`${text} RETURNING *`, values)));
-    const key = Object.fromEntries(
-      columns.filter(({ isKey }) => isKey).map(({ name }) => [name, own(record, name) ?? null]),
+  /** Runs the statement that changes the row. An undo's triggers may reach no further than its action's did. */
+  async #write(verb: Verb, text: string, values: Json[]): Promise<JsonObject> {
+    const run = async (): Promise<JsonObject> => theOne(await this.#sql(`${text} RETURNING ctid, *`, values));
+    const watched = async (): Promise<Written> => {
+      const othersWritten = await watchOthers(this.#sql, this.#table.current);
+      const row = await run();
+      await this.#sql(CHECK_DEFERRED);
+      const settled = verb === 'deleted' ? null : await this.#select(this.#keyOf(row));
+      return { row, reach: await othersWritten(verb, settled !== null && settled.ctid !== row.ctid) };
+    };
+    if (this.#table.hasTriggers && this.#known) return this.#withinReach(watched);
+
+    const { row, reach } = this.#table.hasTriggers ? await watched() : { row: await run(), reach: [] };
+    this.#seen.push(row);
+    if (reach.length > 0) {
+      const [own] = await this.#sql('SELECT txid_current() % 4294967296 AS transaction');
+      Object.assign(this.#learnt, { reach, ...own });
+    }
+    return row;
+  }
+
+  /** What its triggers delete must have been last written by the action, or together with this row. */
+  async #withinReach(write: () => Promise<Written>): Promise<JsonObject> {
+    const { isCounted, layout } = this.#table;
+    if (!isCounted)
+      conflict("track_counts is off, so what the table's triggers would do to other rows cannot be seen.");
+    const writers = [layout?.transaction, this.#seen[0]?.xmin].filter((one) => one !== undefined);
+    await this.#sql('SAVEPOINT trial');
+    const trial = await write();
+    refuseOverreach(trial.reach, layout?.reach ?? []);
+    const thinned = trial.reach.filter(({ deleted }) => deleted > 0);
+    if (thinned.length === 0) {
+      await this.#sql('RELEASE trial');
+      return trial.row;
+    }
+
+    const after = await countWrittenBy(this.#sql, thinned, writers);
+    await this.#sql('ROLLBACK TO trial; RELEASE trial');
+    const before = await countWrittenBy(this.#sql, thinned, writers);
+    for (const [at, { name, deleted }] of thinned.entries())
+      if (deleted > (before[at] ?? deleted) - (after[at] ?? 0))
+        conflict(
+          `A trigger or rule would delete rows of ${name} that have been written since, so it is refused.`,
+        );
+    const { row, reach } = await write();
+    refuseOverreach(reach, layout?.reach ?? []);
+    return row;
+  }
+
+  /** The undo will have to write back what these columns held. */
+  async #sample(columns: Column[]): Promise<void> {
+    if (!this.#known) this.#learnt.sample = await sampleOf(this.#sql, this.#table.current, columns);
+  }
+
+  #keyOf(stored: JsonObject): JsonObject {
+    return Object.fromEntries(
+      this.#table.columns
+        .filter(({ isKey }) => isKey)
+        .map((column) => [column.name, own(stored, column.stored) ?? null]),
     );
+  }
+
+  async #insert(fields: JsonObject, restoring: boolean): Promise<{ key: Json; record: JsonObject }> {
+    const lost = this.#table.dropped.filter((name) => (own(fields, name) ?? null) !== null);
+    if (lost.length > 0) conflict(`The row had a value in ${lost.join(', ')}, which has been dropped since.`);
+    await refuseConverted(this.#sql, this.#table, fields);
+    const { text, values } = this.#insertion(fields, restoring);
+    const stored = await this.#write('added', text, values);
+    const key = this.#keyOf(stored);
     // What a trigger then wrote in the row is part of the insert, and no later work.
     const settled = restoring ? null : await this.#select(key);
-    return { key, record: settled ? this.#named(settled) : record };
+    return { key, record: this.#named(settled ?? stored) };
   }
 
   #insertion(fields: JsonObject, restoring: boolean): Clause {
     const table = this.#table;
-    const given = Object.entries({ ...fields, ...(isObject(this.#key) ? this.#key : {}) })
+    const key = isObject(this.#key) ? this.#key : {};
+    // A key may find a row that spells it differently, as with citext.
+    const given = Object.entries(restoring ? { ...key, ...fields } : { ...fields, ...key })
       .filter(([name]) => !table.dropped.includes(name) && !table.derived.includes(name))
       .map(([name, value]): [Column, Json] => [columnOf(table, name), value])
       .filter(([{ isGenerated }]) => !(restoring && isGenerated));
@@ -122,17 +206,21 @@ export class Row {
     const { text, values } = this.#where(this.#key);
     await this.#refuseCascade(columns.map(({ stored }) => stored));
     const assignments = columns.map(({ stored }, at) => `${quote(stored)} = $${values.length + at + 1}`);
-    const rows = await this.#sql(
-      `UPDATE ${this.#table.only} AS parent SET ${assignments.join(', ')} WHERE ${text} RETURNING *`,
+    await refuseConverted(this.#sql, this.#table, fields);
+    const stored = await this.#write(
+      'changed',
+      `UPDATE ${this.#table.only} AS parent SET ${assignments.join(', ')} WHERE ${text}`,
       [...values, ...columns.map((column) => parameter(column, own(fields, column.name) ?? null))],
     );
-    return this.#named(theOne(rows));
+    await this.#sample(columns);
+    return this.#named(stored);
   }
 
   async #remove(): Promise<void> {
     const { text, values } = this.#where(this.#key);
     await this.#refuseCascade();
-    theOne(await this.#sql(`DELETE FROM ${this.#table.only} AS parent WHERE ${text} RETURNING true`, values));
+    await this.#write('deleted', `DELETE FROM ${this.#table.only} AS parent WHERE ${text}`, values);
+    await this.#sample(this.#table.columns);
   }
 
   #named(stored: JsonObject): JsonObject {
@@ -156,7 +244,7 @@ export class Row {
     }
     return {
       text: columns.map(({ stored }, at) => `parent.${quote(stored)} = $${at + 1}`).join(' AND '),
-      values: names.map((name) => key[name] ?? null),
+      values: columns.map((column) => parameter(column, key[column.name] ?? null)),
     };
   }
 

@@ -1,6 +1,6 @@
 import pg from 'pg';
 import { z } from 'zod';
-import type { Json, JsonObject } from '../../protocol/json.ts';
+import { type Json, type JsonObject, own } from '../../protocol/json.ts';
 import { fail } from '../tools.ts';
 
 export type Sql = (text: string, values?: unknown[]) => Promise<JsonObject[]>;
@@ -14,6 +14,11 @@ export interface Column {
   type: string;
   isKey: boolean;
   isJson: boolean;
+  isArray: boolean;
+  /** Those of its enum, by OID, which lasts through a rename. */
+  labels: Record<string, string> | null;
+  /** For an undo: what the labels that its action knew have been renamed to. */
+  renamed?: Map<string, string>;
   isGenerated: boolean;
   isIdentity: boolean;
   /** Its default, as SQL. */
@@ -31,20 +36,83 @@ export interface Table {
   only: string;
   /** Lasts through renames and rewrites, and not through a dump and restore, which renumbers columns. */
   identity: string;
+  /** Changes whenever its rows are rewritten. */
+  files: string;
+  /** Its OID or, for a partition, that of the whole table. */
+  root: string;
+  /** Or rules. */
+  hasTriggers: boolean;
+  /** The server counts the rows that a transaction writes. */
+  isCounted: boolean;
   hasRowSecurity: boolean;
   columns: Column[];
 }
+
+/** How many other rows of one table a statement's triggers wrote. */
+const Reach = z.object({
+  oid: z.string(),
+  name: z.string(),
+  added: z.number(),
+  changed: z.number(),
+  deleted: z.number(),
+});
+export type Reach = z.infer<typeof Reach>;
+
+/** Checksums of one row's key, and of its values by column. */
+const Sample = z.object({ row: z.string(), sums: z.record(z.string(), z.string()) });
+export type Sample = z.infer<typeof Sample>;
 
 /** What a result keeps of a table, so that its undo finds the same columns. Null is one that holds no data. */
 export const Layout = z.object({
   table: z.string().regex(/^\d{1,10}\/\d+$/),
   columns: z.array(z.string().nullable()),
+  types: z.array(z.string().nullable()).optional(),
+  files: z.string().optional(),
+  /** The enum labels that the row held, by OID. */
+  labels: z.record(z.string(), z.string()).optional(),
+  sample: z.array(Sample).optional(),
+  reach: z.array(Reach).optional(),
+  /** The action's own, where its triggers wrote other rows. */
+  transaction: z.string().regex(/^\d+$/).optional(),
 });
+export type Layout = z.infer<typeof Layout>;
 
-export function layoutOf({ identity, columns }: Table): z.infer<typeof Layout> {
+export function layoutOf({ identity, files, columns }: Table, rows: JsonObject[]): Layout {
   const names = Array<string | null>(Math.max(...columns.map(({ number }) => number))).fill(null);
-  for (const { number, stored, isGenerated } of columns) if (!isGenerated) names[number - 1] = stored;
-  return { table: identity, columns: names };
+  const types = [...names];
+  for (const { number, stored, type, isGenerated } of columns)
+    if (!isGenerated) [names[number - 1], types[number - 1]] = [stored, type];
+  const labels = columns.flatMap((column) => {
+    const held = rows.flatMap((row) => labelsIn(column, own(row, column.stored)));
+    return Object.entries(column.labels ?? {}).filter(([, label]) => held.includes(label));
+  });
+  return {
+    table: identity,
+    columns: names,
+    types,
+    files,
+    ...(labels.length > 0 && { labels: Object.fromEntries(labels) }),
+  };
+}
+
+/** In an array's text form. */
+const ELEMENT = /"(?:[^"\\]|\\.)*"|[^{},]+/gs;
+
+function unquoted(element: string): string {
+  return element.startsWith('"') ? element.slice(1, -1).replace(/\\(.)/gs, '$1') : element;
+}
+
+function labelsIn({ labels, isArray }: Column, value: Json | undefined): string[] {
+  if (!labels || typeof value !== 'string') return [];
+  return isArray ? (value.match(ELEMENT) ?? []).map(unquoted) : [value];
+}
+
+function relabelled({ isArray, renamed }: Column, value: string): string {
+  if (!isArray) return renamed?.get(value) ?? value;
+  return value.replace(ELEMENT, (element) => {
+    const label = renamed?.get(unquoted(element));
+    return label === undefined ? element : `"${label.replace(/["\\]/g, '\\$&')}"`;
+  });
 }
 
 export const quote = pg.escapeIdentifier;
@@ -99,6 +167,9 @@ async function describeTable(
   const [found] = await sql(
     `SELECT c.oid::regclass::text AS quoted, ${onlyOf('c')} AS only, row_security_active(c.oid) AS "hasRowSecurity",
             (SELECT format('%s/%s', c.oid, xmin) FROM pg_attribute WHERE attrelid = c.oid AND attname = 'ctid') AS identity,
+            coalesce(pg_partition_root(c.oid)::oid, c.oid)::text AS root, current_setting('track_counts')::bool AS "isCounted",
+            (SELECT sum(pg_relation_filenode(relid)::bigint)::text FROM (${PARTS}) AS part) AS files,
+            c.relhasrules OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid IN (${PARTS}) AND NOT tgisinternal) AS "hasTriggers",
             (SELECT json_agg(one ORDER BY number) FROM (${COLUMNS}) AS one) AS columns
      FROM pg_class c WHERE ${which} AND c.relkind IN ('r', 'p')`,
     values,
@@ -114,10 +185,15 @@ function onlyOf(relation: string): string {
   return `CASE ${relation}.relkind WHEN 'p' THEN '' ELSE 'ONLY ' END || ${relation}.oid::regclass::text`;
 }
 
+const PARTS = 'SELECT c.oid AS relid UNION SELECT relid::oid FROM pg_partition_tree(c.oid)';
+
 const COLUMNS = `
   SELECT a.attname AS name, a.attname AS stored, a.attnum AS number, format_type(a.atttypid, a.atttypmod) AS type,
          a.attgenerated <> '' AS "isGenerated", a.attidentity <> '' AS "isIdentity",
          coalesce(nullif(t.typbasetype, 0), t.oid) IN ('json'::regtype, 'jsonb'::regtype) AS "isJson",
+         t.typcategory = 'A' AS "isArray",
+         (SELECT json_object_agg(e.oid, e.enumlabel) FROM pg_enum e
+          WHERE e.enumtypid IN (t.oid, t.typbasetype, t.typelem)) AS labels,
          EXISTS (SELECT FROM pg_constraint k
                  WHERE k.conrelid = a.attrelid AND k.contype = 'p' AND a.attnum = ANY (k.conkey)) AS "isKey",
          pg_get_expr(d.adbin, d.adrelid) AS fallback, array_to_string(a.attmissingval, '') AS "filledWith",
@@ -127,8 +203,9 @@ const COLUMNS = `
   WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped`;
 
 /** A string is the column's text form. The client would send a list as an array, even to a JSON column. */
-export function parameter({ isJson }: Column, value: Json): Json {
-  return isJson && value !== null && typeof value !== 'string' ? JSON.stringify(value) : value;
+export function parameter(column: Column, value: Json): Json {
+  if (column.renamed && typeof value === 'string') return relabelled(column, value);
+  return column.isJson && value !== null && typeof value !== 'string' ? JSON.stringify(value) : value;
 }
 
 /** An agent's name for a column reaches SQL only as the catalogue's own, quoted. */

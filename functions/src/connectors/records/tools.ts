@@ -6,7 +6,7 @@ import { conflict, fail, type Tool, type ToolCall, tool } from '../tools.ts';
 export interface HeldRecord {
   now: JsonObject | null;
   /** How its set is laid out now, where a migration can change that. Its undo is given this back. */
-  layout?: Json;
+  layout?(): Json;
   insert(fields: JsonObject, restoring: boolean): Promise<{ key: Json; record: JsonObject }>;
   /** Gives the whole record afterwards. `absent` fields are removed, where a record can lack one. */
   update(fields: JsonObject, absent: string[]): Promise<JsonObject>;
@@ -137,7 +137,7 @@ function objectOr(value: Json | undefined): JsonObject | undefined {
 }
 
 function layoutOf({ layout }: HeldRecord): JsonObject {
-  return layout === undefined ? {} : { layout };
+  return layout === undefined ? {} : { layout: layout() };
 }
 
 async function insert(held: HeldRecord, fields: JsonObject): Promise<Json> {
