@@ -28,6 +28,7 @@ export function describePlan({ steps, related, exposure, planDigest }: DryRun): 
     describeLoss(
       exposure,
       steps.filter(({ will }) => will === 'stay'),
+      steps.filter(({ will }) => will === 'undo'),
     ),
     ...related.map(
       ({ actionId, tool, runId }) =>
@@ -37,12 +38,14 @@ export function describePlan({ steps, related, exposure, planDigest }: DryRun): 
   ];
 }
 
-/** Exposure is only money, and an email that stays is a loss too. */
-function describeLoss(exposure: Exposure, staying: Step[]): string {
+/** Exposure is only money, and an email that stays, or has been read before its retraction, is a loss too. */
+function describeLoss(exposure: Exposure, staying: Step[], undone: Step[]): string {
+  const seen = undone.filter(({ tier }) => tier === 'T2').length;
   const unpriced = staying.filter(({ amount }) => !amount).length;
   const losses = [
     ...(Object.keys(exposure).length > 0 ? [formatExposure(exposure)] : []),
     ...(unpriced > 0 ? [`${count(unpriced, 'action')} with no amount`] : []),
+    ...(seen > 0 ? [`${count(seen, 'action')} that people may have seen`] : []),
   ];
   return `Cannot be had back: ${losses.join(', and ') || 'none'}.`;
 }
@@ -127,6 +130,7 @@ function describeReversal({ id, status, note, steps, exposure }: ReversalView): 
     describeLoss(
       exposure,
       steps.filter(({ state }) => state === 'unrecoverable'),
+      steps.filter(({ state }) => state === 'compensated'),
     ),
     ...steps.flatMap(({ tool, approvalId }) =>
       approvalId ? `The undo of ${tool} waits for a yes: palinode approve ${approvalId}` : [],

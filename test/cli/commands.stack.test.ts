@@ -72,6 +72,17 @@ describe('undo', () => {
     );
   });
 
+  it('counts what was delivered as a loss, though it is retracted', async () => {
+    const { fleet, agent, cli } = await shop({
+      tools: { wire: { tier: 'T2', connector: 'crm', holdSeconds: 0, undo: { tool: 'wire', args: {} } } },
+    });
+    await agent.execute({ runId: 'r1', tool: 'wire' });
+    await fleet.waitForStates('r1', ['executed']);
+    expect((await cli(['undo', 'r1', '--yes'])).out.match(/Cannot be had back.*/g)).toEqual(
+      Array(2).fill('Cannot be had back: 1 action that people may have seen.'),
+    );
+  });
+
   it('does nothing if the run has changed since the plan was shown', async () => {
     const { contacts, fleet, rename } = await shop();
     await rename('r1', 'c1', 'Eve');
