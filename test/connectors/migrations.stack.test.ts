@@ -95,3 +95,30 @@ it('does not call a value restored that went with its column', async () => {
   expect(await undoAll()).toEqual(['conflict', 'conflict', 'reversed']);
   expect(await pg.query(`SELECT id, stock FROM ${table}`)).toEqual([{ id: 1, stock: 1 }]);
 });
+
+it('does not restore a value in units that a migration has left behind', async () => {
+  const { table, undoAll } = await actThenMigrate('ALTER TABLE T ALTER price TYPE int USING price * 100');
+  expect(await undoAll()).toEqual(['conflict', 'conflict', 'conflict']);
+  expect(await pg.query(`SELECT price FROM ${table}`)).toEqual([{ price: 1990 }, { price: 1990 }]);
+});
+
+it('verifies a row that is back under a renamed label, with its own key and its count', async () => {
+  await pg.query(`CREATE EXTENSION citext; CREATE TYPE mood AS ENUM ('glad');
+    CREATE TABLE users (email citext PRIMARY KEY, mood mood); INSERT INTO users VALUES ('Bob@Example.com', 'glad');
+    CREATE TABLE totals AS SELECT 1 AS n;
+    CREATE FUNCTION tally() RETURNS trigger LANGUAGE plpgsql AS
+      $$ BEGIN UPDATE totals SET n = (SELECT count(*) FROM users); RETURN NULL; END $$;
+    CREATE TRIGGER tally AFTER INSERT OR DELETE ON users EXECUTE FUNCTION tally()`);
+  const config = { connectors: { db: { type: 'postgres', tables: ['users'] } } };
+  const fleet = await stack.fleet(configOf({ config }), { secrets: { POSTGRES_URL: pg.url } });
+  const attempt = new Attempt(fleet, {
+    tool: 'db.users.delete',
+    args: { key: { email: 'bob@example.com' } },
+  });
+  await attempt.execute('executed');
+  await pg.query("ALTER TYPE mood RENAME VALUE 'glad' TO 'happy'");
+  expect((await attempt.undo()).state).toBe('reversed');
+  expect(await pg.query('SELECT * FROM users, totals')).toEqual([
+    { email: 'Bob@Example.com', mood: 'happy', n: 1 },
+  ]);
+});
