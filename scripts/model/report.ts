@@ -26,13 +26,14 @@ export class Report {
       for (const ending of new Set(endingsOf(player)))
         this.#endings.set(ending, (this.#endings.get(ending) ?? 0) + 1);
       if (player.oracle.faults.length > 0) this.#failed.push(player);
-      else if (this.#showsAll) this.#show(player);
+      if (this.#showsAll || (this.#failed.at(-1) === player && this.#failed.length <= MOST_LISTED))
+        this.#show(player);
       if (++this.#played % PROGRESS_EVERY === 0)
         console.log(`${this.#played} played, ${this.#failed.length} failed.`);
     }
   }
 
-  /** Shows the shortest case that first broke each rule. Returns whether all passed. */
+  /** Lists the cases that first broke each rule. Returns whether all passed. */
   finish(): boolean {
     const shortestFirst = this.#failed.toSorted((a, b) => a.oracle.story.length - b.oracle.story.length);
     for (const [rule, players] of Map.groupBy(
@@ -43,7 +44,6 @@ export class Report {
       console.log(
         `\nBroken in ${players.length} cases: ${RULES[rule]}. The shortest: ${numbers.join(', ')}.`,
       );
-      this.#show(players[0] as Player);
     }
     console.log('\nCases with each ending');
     for (const [ending, count] of [...this.#endings].sort(([a], [b]) => a.localeCompare(b)))
