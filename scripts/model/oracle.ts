@@ -219,7 +219,8 @@ export class Oracle {
     if (will === 'wait') return asked ? undefined : 'no approval was asked for';
     if (will === 'conflict' && helped) return undefined;
     if (asked) return 'it waited for approval';
-    if (this.#case.far.deaf) return undefined;
+    // No plan can know that a call will be accepted and ignored, as one with null for its fields is here.
+    if (this.#case.far.deaf || calls.some(({ args }) => Object(args).fields === null)) return undefined;
     const agrees: Record<string, boolean> = {
       undo: isUndone(said),
       conflict: said.state === 'conflict',

@@ -94,8 +94,7 @@ describe("a person's later edit stays", () => {
       manifest: undoneBy('swap', 'patch', { fields: '${result}' }),
       args: { fields: { a: 2 } },
       edit: { b: 9 },
-      left: { a: 2, b: 9 },
-      state: 'conflict',
+      left: { a: 1, b: 9 },
     },
     {
       name: 'a value that a weak precondition does not look at',

@@ -1,7 +1,7 @@
 // No undo sends a field that its action did not change.
 import { byName, isBookkeeping, type Path, valueAt } from '../executor/footprint.ts';
 import { isIdKey } from '../executor/ids.ts';
-import { fillObject, pathsUsed } from '../policy/template.ts';
+import { fillObject, mentions, pathsUsed } from '../policy/template.ts';
 import { isObject, type Json, type JsonObject, mapValues, own, sameJson } from '../protocol/json.ts';
 import { concerns, type PlannedCall, sendsEarlierValues, writesPreState } from './calls.ts';
 import type { Undoable } from './evidence.ts';
@@ -14,24 +14,48 @@ import type { Field } from './fields.ts';
  */
 export function argumentsFor(
   planned: PlannedCall,
-  { contract }: Undoable,
+  undoable: Undoable,
   { target, now, fields }: { target?: Json; now?: Json; fields: readonly Field[] },
 ): JsonObject {
   const { call, scope, draws, sameTool } = planned;
+  const { contract } = undoable;
   // A result that is a copy of the pre-state is as stale as that.
   const fresh = (value: Json): Json =>
     !isObject(value) ? value : sameJson(value, contract.before) ? (target ?? value) : mapValues(value, fresh);
   const drawing = { ...scope, before: target, result: fresh(scope.result ?? null) };
   const args = fillObject(call.args, draws.length > 0 ? drawing : scope);
-  if (!sameTool || draws.length === 0 || fields.some(({ path }) => path.length === 0)) return args;
+  if (fields.some(({ path }) => path.length === 0)) return args;
   const changed = new Set(fields.flatMap(({ path }) => path));
   const current = byName(now ?? null);
+  const earlierFields = byName(contract.before ?? null);
+  if (
+    !writesPreState(planned) &&
+    planned.first &&
+    now !== undefined &&
+    sendsEarlierValues(planned, undoable)
+  ) {
+    const isStale = (name: string, value: Json): boolean =>
+      !changed.has(name) &&
+      !isIdKey(name) &&
+      !isBookkeeping([name]) &&
+      current.has(name) &&
+      sameJson(value, earlierFields.get(name));
+    const refreshed = (value: Json, name: string): Json =>
+      isStale(name, value)
+        ? (current.get(name) ?? null)
+        : isObject(value)
+          ? mapValues(value, refreshed)
+          : value;
+    const isFromResult = (name: string): boolean =>
+      mentions(isObject(call.args) ? own(call.args, name) : call.args, 'result');
+    return mapValues(args, (value, name) => (isFromResult(name) ? refreshed(value, name) : value));
+  }
+  if (!sameTool || draws.length === 0) return args;
   const isSpare = (name: string, value: Json): boolean =>
     !changed.has(name) &&
     !isIdKey(name) &&
     !isBookkeeping([name]) &&
     sameJson(value, current.get(name) ?? null);
-  const earlierFields = byName(contract.before ?? null);
   const added = fields
     .filter(({ path, state, restoreTo }) => state === 'ours' && restoreTo === null && concerns(planned, path))
     .map(({ path }) => path.at(-1) ?? '');

@@ -18,7 +18,15 @@ import { countedBack } from './counters.ts';
 import type { Undoable } from './evidence.ts';
 import { isRenderingOf } from './rendering.ts';
 import { agreesWithCall, isNoPreState, listState, type States, statesOf } from './resource-states.ts';
-import { foundAt, laterWriterOf, overlap, type Writer, writerOf, writesAt } from './writers.ts';
+import {
+  foundAt,
+  laterWriterOf,
+  overlap,
+  overtakenNote,
+  type Writer,
+  writerOf,
+  writesAt,
+} from './writers.ts';
 
 export interface Field {
   path: Path;
@@ -72,7 +80,9 @@ export function fieldsOf(
         : planned.draws.length > 0
           ? unseenArguments(undoable.contract, before, after)
           : [];
-  const seen = pathsOf(known).filter(([name = '']) => !unseen.includes(name));
+  const seen = pathsOf(known, statesOf(planned, undoable, earlier).is).filter(
+    ([name = '']) => !unseen.includes(name),
+  );
   return [
     ...seen.flatMap((path) => judge(known, path) ?? []),
     ...unseen.map((name) => stays(known, [name], NOTES.unseen)),
@@ -87,9 +97,11 @@ interface Known {
 }
 
 /** The fields that the action may have changed. */
-function pathsOf({ planned, undoable, states: { was, left, is } }: Known): Path[] {
+function pathsOf({ planned, undoable, states: { was, left, is } }: Known, earlier: Json): Path[] {
   const { manifest, asked } = undoable;
-  const seen = changesBetween(was, left === undefined ? is : left, manifest.observe, asked);
+  const seen = (left === undefined ? [is, earlier] : [left]).flatMap((state) =>
+    changesBetween(was, state, manifest.observe, asked),
+  );
   if (planned.written) {
     const names = [...Object.keys(planned.written), ...seen.flatMap((path) => path.slice(0, 1))];
     return [...new Set(names)].map((name) => [name]);
@@ -182,12 +194,7 @@ function judge(known: Known, path: Path): Field | undefined {
   const wroteFirst = (writer: Writer): boolean => !skips && overlap(self, writer) && same(now, was);
   const later = holders.findLast(({ writer }) => writer.order > self.order && !wroteFirst(writer));
   const overtaken = ({ writer }: { writer: Writer }): Field => ({
-    ...stays(
-      known,
-      path,
-      `Another action, ${writer.tool} ${writer.id}, has replaced what it wrote. It goes back once that is undone too.`,
-      writer.id,
-    ),
+    ...stays(known, path, overtakenNote(writer), writer.id),
     restoreTo,
   });
   if (later) return overtaken(later);
@@ -200,7 +207,11 @@ function judge(known: Known, path: Path): Field | undefined {
   if (!isGone && same(now, restoreTo)) return field('back');
   if (own && holders.includes(own) && !isGone) {
     const replaced = writes.some(
-      ({ writer, from }) => writer.order > self.order && writer.standing === 'stands' && same(from, now),
+      ({ writer, from }) =>
+        writer.order > self.order &&
+        writer.standing === 'stands' &&
+        same(from, now) &&
+        (asked === undefined || writer.tool !== self.tool || askedAt(writer.asked, path) !== undefined),
     );
     if (replaced) return stays(known, path, NOTES.edited);
     return isUnaskedFor(known, path) ? stays(known, path, NOTES.unasked) : field('ours');

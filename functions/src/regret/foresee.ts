@@ -1,7 +1,7 @@
 // One step of a dry run, judged by the code that judges the real one.
 import { isElsewhere } from '../executor/intent.ts';
 import { scrub } from '../executor/keep.ts';
-import { putInside } from '../executor/reply.ts';
+import { isAbsent, putInside } from '../executor/reply.ts';
 import { ExpressionError } from '../policy/expression.ts';
 import { fillObject } from '../policy/template.ts';
 import type { Action } from '../protocol/action.ts';
@@ -173,12 +173,15 @@ function leave(
   fields: Parameters<typeof withValues>[2],
 ): void {
   const { manifest } = undoable;
+  const { before = null } = undoable.contract;
   const move = movedBy(undoable);
   if (move) world.moveBack(move);
   if (move || resource === undefined || !manifest.observe) return;
   const { is, was, way } = statesOf(planned, undoable, resource);
   const restored = withValues(is, was, fields);
-  const state = planned.raw ? restored : putInside(resource, way, restored);
+  const inside = planned.raw ? restored : putInside(resource, way, restored);
+  // A read of nothing may come in an envelope too.
+  const state = restored === null && isAbsent(before) ? before : inside;
   world.leave({ connector: manifest.connector, ...manifest.observe }, planned.scope, {
     was: is,
     is: state,

@@ -1,7 +1,8 @@
 // Whether a call of an undo has nothing left to do.
-import { byName, isEmpty, orNull } from '../executor/footprint.ts';
+import { byName, isEmpty, orNull, valueAt } from '../executor/footprint.ts';
 import { isIdKey } from '../executor/ids.ts';
-import { opened } from '../executor/reply.ts';
+import { isAbsent, opened } from '../executor/reply.ts';
+import { sameJson } from '../protocol/json.ts';
 import type { Check } from '../protocol/words.ts';
 import { withEmptied } from './arguments.ts';
 import { sendsEarlierValues, writesPreState } from './calls.ts';
@@ -10,6 +11,7 @@ import type { Field } from './fields.ts';
 import { isGuarded } from './guard.ts';
 import { statesOf, withValues } from './resource-states.ts';
 import { conflict, type Judged, type Verdict } from './situation.ts';
+import { overtakenNote } from './writers.ts';
 
 const ELSEWHERE =
   'Its connector has another address now, and nothing of the action is there. Look where it was made.';
@@ -37,12 +39,20 @@ export function nothingToUndo(judged: Judged): Verdict | undefined {
   // Another action's undo may have taken what this one left along.
   const wasPassed =
     writesPreState(planned) &&
-    (action.overtakenBy !== undefined || others.some(({ standing }) => standing === 'gone'));
+    (action.overtakenBy !== undefined || others.some(({ wroteBack }) => wroteBack));
   const quiet =
     after === undefined
       ? !wasPassed && fields.every(({ state }) => state === 'back')
       : fields.length === 0 || onlyNoise || addedWhatWasThere(judged);
   if (!quiet) return undefined;
+  // What it made was never read, but a later action found it there.
+  const finder =
+    after === undefined && isAbsent(contract.before)
+      ? others.find(
+          ({ order, standing, before }) => order > action.order && standing !== 'gone' && !isAbsent(before),
+        )
+      : undefined;
+  if (finder) return { kind: 'conflict', note: overtakenNote(finder), overtakenBy: [finder.id] };
   if (action.ran)
     return conflict('Its pre-state may have been read after the call, so its earlier values are not known.');
   if (!calls.every((one) => isCoveredByRead(one, undoable))) return undefined;
@@ -111,9 +121,11 @@ function writesFields({ planned, fields, seen }: Judged): boolean {
 }
 
 /** At a new address things may look as they were because they are others, unless another action's undo took this one's along. */
-function isOtherSystem({ elsewhere, planned, sent, others, undoable: { action } }: Judged): boolean {
-  const wasOvertaken = action.overtakenBy !== undefined || others.some(({ standing }) => standing === 'gone');
-  return Boolean(elsewhere) && planned.first && !sent && !wasOvertaken;
+function isOtherSystem({ elsewhere, planned, sent, others, seen, mine, undoable }: Judged): boolean {
+  if (!elsewhere || !planned.first || sent) return false;
+  if (undoable.action.overtakenBy || others.some(({ wroteBack }) => wroteBack)) return false;
+  const { left } = statesOf(planned, undoable, seen.resource ?? null);
+  return !left || mine.length === 0 || mine.some(({ path, now }) => !sameJson(now, valueAt(left, path)));
 }
 
 /** For a call that has landed. The last answers for the whole undo. */

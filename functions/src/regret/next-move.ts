@@ -43,7 +43,8 @@ const LOST =
 /** The one place that decides whether a compensation is sent. */
 export function nextMove(given: Circumstances): Move {
   const { found, intent, acceptedAt, restores } = given;
-  const known = { ...given, readable: given.readable && !(found?.kind === 'send' && found.blind) };
+  const readable = found?.kind === 'send' ? found.shows || (given.readable && !found.blind) : given.readable;
+  const known = { ...given, readable };
   if (found?.kind === 'nothing')
     return { kind: 'end', state: 'unchanged', note: found.note, check: 'unchecked' };
   if (found?.kind === 'mend')

@@ -60,6 +60,8 @@ export type Assessment = { changes: FieldChange[] } & (
       expected?: Json;
       /** No read could show that it has landed. */
       blind: boolean;
+      /** It writes over what the read shows the action to have left, so it has not landed while that is there. */
+      shows: boolean;
       /** It writes over what is there, and nothing has shown that to be the action's own. */
       unguarded: boolean;
       /** What will still be wrong once it has landed. */

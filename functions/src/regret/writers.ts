@@ -13,6 +13,8 @@ export interface Writer extends Pick<Action, 'id' | 'tool' | 'order'>, Span {
    */
   standing: 'stands' | 'stuck' | 'planned' | 'going' | 'gone';
   goneAt: number;
+  /** Its undo has written the resource, if only in part. */
+  wroteBack: boolean;
   before: Json;
   after?: Json;
   asked: Asked;
@@ -48,11 +50,16 @@ export function writerOf(undoable: Undoable, standing: Writer['standing'] = 'sta
     ...spanOf(action),
     standing,
     goneAt: undo?.finishedAt ?? Infinity,
+    wroteBack: standing === 'gone' || (undo?.round ?? 0) > 0,
     before: contract.before ?? null,
     after,
     asked,
     told: toldBy(undoable),
   };
+}
+
+export function overtakenNote({ tool, id }: Writer): string {
+  return `Another action, ${tool} ${id}, has replaced what it wrote. It goes back once that is undone too.`;
 }
 
 /** What one action did to one field. */
