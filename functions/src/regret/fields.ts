@@ -192,7 +192,11 @@ function judge(known: Known, path: Path): Field | undefined {
   );
   // A rival whose value the action replaced wrote first, though it was decided later.
   const wroteFirst = (writer: Writer): boolean => !skips && overlap(self, writer) && same(now, was);
-  const later = holders.findLast(({ writer }) => writer.order > self.order && !wroteFirst(writer));
+  // One whose undo has written may have had the earlier value only by chance.
+  const hasLeft = (writer: Writer): boolean => writer.wroteBack && same(now, restoreTo);
+  const later = holders.findLast(
+    ({ writer }) => writer.order > self.order && !wroteFirst(writer) && !hasLeft(writer),
+  );
   const overtaken = ({ writer }: { writer: Writer }): Field => ({
     ...stays(known, path, overtakenNote(writer), writer.id),
     restoreTo,
