@@ -214,6 +214,7 @@ function judge(known: Known, path: Path): Field | undefined {
       ({ writer, from }) =>
         writer.order > self.order &&
         writer.standing === 'stands' &&
+        writer.after !== undefined &&
         same(from, now) &&
         (asked === undefined || writer.tool !== self.tool || askedAt(writer.asked, path) !== undefined),
     );
