@@ -6,7 +6,9 @@ import { errorOf, NoEffect } from '../client/failure.ts';
 import type { Palinode } from '../client/palinode.ts';
 import { textOf } from '../mcp/messages.ts';
 import { connectorOf } from '../tools/connector-of.ts';
+import { isUndo } from '../tools/is-undo.ts';
 import type { Worker } from '../tools/worker.ts';
+import { keepEarlierValues, undoTemplates } from './earlier-values.ts';
 import { clientOf } from './guard.ts';
 
 export interface WorkOptions {
@@ -16,21 +18,29 @@ export interface WorkOptions {
   connector?: string;
 }
 
+/** For a framework that parses an undo's arguments as it does a model's: changes what the parse gave, in place. */
+export type Mend = (parsed: unknown) => void;
+
 export interface AgentTool {
   name: string;
   /** Tells two tools of one name from one tool that is listed twice. */
   origin: unknown;
   /** Unsupervised, and with arguments in the form in which a supervised call records them. */
-  run(args: JsonObject): Promise<Ending>;
+  run(args: JsonObject, mend?: Mend): Promise<Ending>;
 }
 
-export async function callNamed(tools: AgentTool[], name: string, args: JsonObject): Promise<unknown> {
+export async function callNamed(
+  tools: AgentTool[],
+  name: string,
+  args: JsonObject,
+  mend?: Mend,
+): Promise<unknown> {
   const [tool, ...namesakes] = tools.filter((one) => one.name === name);
   if (!tool) throw new NoEffect(`The agent has no tool ${name}.`);
   if (namesakes.some(({ origin }) => origin !== tool.origin)) {
     throw new NoEffect(`Two tools are named ${name}. Rename one, or give the agents the same object.`);
   }
-  return resultOrThrow(await tool.run(args));
+  return resultOrThrow(await tool.run(args, mend));
 }
 
 /** A framework hands on an MCP tool's reply whole, and does not throw where that is an error. */
@@ -55,7 +65,12 @@ export function workWith(list: () => AgentTool[] | Promise<AgentTool[]>, options
       throw new Error("No worker connector has this agent's tools. `palinode draft` proposes one.");
     return {
       connector,
-      perform: async ({ tool, args }) => callNamed(await list(), tool, args),
+      async perform(call) {
+        const { tool, args } = call;
+        const templates = undoTemplates(palinode.known?.registry.tools ?? [], tool);
+        const mend: Mend = (parsed) => keepEarlierValues(parsed, args, templates);
+        return callNamed(await list(), tool, args, isUndo(call) ? mend : undefined);
+      },
       isRead: (tool) => palinode.known?.manifest(tool)?.tier === 'read',
     };
   });

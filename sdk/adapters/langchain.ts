@@ -12,7 +12,7 @@ import { messageOf } from '../client/failure.ts';
 import { SUSPENDED } from '../client/intercepted.ts';
 import { structured, toJson } from '../client/plain.ts';
 import type { Worker } from '../tools/worker.ts';
-import { type AgentTool, resultOrThrow, type WorkOptions, workWith } from './agent-tools.ts';
+import { type AgentTool, type Mend, resultOrThrow, type WorkOptions, workWith } from './agent-tools.ts';
 import { Guard, type SuperviseOptions, wordsOf } from './guard.ts';
 
 const MAY_HAVE_RUN = 'It may have had its effect all the same. Find out before you repeat it.';
@@ -106,10 +106,22 @@ export function work(
     (tool): AgentTool => ({
       name: tool.name,
       origin: tool,
-      run: async (args) => ending(await tool.invoke(callOf(tool.name, toJson(args) as JsonObject))),
+      run: async (args, mend) =>
+        ending(await mending(tool, mend).invoke(callOf(tool.name, toJson(args) as JsonObject))),
     }),
   );
   return workWith(() => listed, options);
+}
+
+/** `_call` is where a tool's own code gets the parsed arguments. */
+function mending<T extends object>(tool: T, mend?: Mend): T {
+  const inner = Reflect.get(tool, '_call');
+  if (!mend || typeof inner !== 'function') return tool;
+  const value = (parsed: unknown, ...rest: unknown[]): unknown => {
+    mend(parsed);
+    return inner.call(tool, parsed, ...rest);
+  };
+  return Object.create(tool, { _call: { value } });
 }
 
 function callOf(name: string, args: JsonObject) {

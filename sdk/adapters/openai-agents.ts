@@ -14,7 +14,7 @@ import type { Worker } from '../tools/worker.ts';
 import { type AgentTool, callNamed, reachedFrom, type WorkOptions, workWith } from './agent-tools.ts';
 import { Guard, idsByObject, type SuperviseOptions, wordsOf } from './guard.ts';
 import { approvalOf } from './openai/approval.ts';
-import { Invocation, watchServer } from './openai/invoke.ts';
+import { Invocation, mended, watchServer } from './openai/invoke.ts';
 import { guardComputer, guardPatches, guardShell, type Supervised } from './openai/local-tools.ts';
 
 // biome-ignore lint/suspicious/noExplicitAny: the framework's own bound for an agent of any context and output
@@ -56,9 +56,9 @@ async function toolsOf(root: AnyAgent, context: RunContext): Promise<AgentTool[]
     agent.mcpServers.forEach(watchServer);
     return [...agent.tools, ...(await agent.getMcpTools(context))].flatMap((tool): AgentTool[] => {
       if (tool.type !== 'function') return [];
-      const run: AgentTool['run'] = async (args) => {
-        const invocation = new Invocation(tool);
-        return invocation.ending(await invocation.run(context, JSON.stringify(toJson(args))));
+      const run: AgentTool['run'] = async (args, mend) => {
+        const [invocation, input] = [new Invocation(tool), JSON.stringify(toJson(args))];
+        return invocation.ending(await invocation.run(context, input, mend && mended(tool, input, mend)));
       };
       // A server's tools are made anew for each agent.
       return [{ name: tool.name, origin: agent.tools.includes(tool) ? tool : agent.mcpServers[0], run }];

@@ -1,15 +1,18 @@
 import { type JsonObject, own } from '../../functions/src/protocol/json.ts';
+import { stringifyExactly } from '../../functions/src/protocol/long-number.ts';
 import { outcomeOfToolError } from '../../functions/src/protocol/outcome.ts';
 import type { CallBody } from '../../functions/src/protocol/signed-call.ts';
 import { errorOf } from '../client/failure.ts';
 import { digestOf } from '../client/plain.ts';
 import type { Known } from '../client/registry.ts';
+import { isUndo } from '../tools/is-undo.ts';
 import type { CallTool } from '../tools/reads.ts';
 import type { ToolSource } from '../tools/source.ts';
 import { resultOf, textOf } from './messages.ts';
 import { Files } from './servers/files.ts';
 import { readFacts, restoreFacts } from './servers/memory.ts';
 import { serverEnvironment, type Target, urlOf } from './target.ts';
+import { tellsOfError } from './told-error.ts';
 
 export interface McpServer {
   /** Gives the tool's reply, whether or not that is `isError`. */
@@ -41,7 +44,11 @@ export function mcpSource(connector: string, server: McpServer, target: Target):
     connector,
     // A server's state can depend on its folder and its variables, as well as on its command.
     place: digestOf([...target], isLocal ? [process.cwd(), serverEnvironment()] : null),
-    perform: (given) => own(added, given.tool)?.(given) ?? call(given.tool, given.args),
+    async perform(given) {
+      const result = await (own(added, given.tool)?.(given) ?? call(given.tool, given.args));
+      if (isUndo(given) && tellsOfError(result)) throw errorOf('unknown', stringifyExactly(result));
+      return result;
+    },
     isRead: (tool) =>
       ['palinode.ends_of_move', 'palinode.folders', 'palinode.files_in_folders', 'palinode.facts'].includes(
         tool,

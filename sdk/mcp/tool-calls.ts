@@ -1,5 +1,6 @@
 import { isObject, type JsonObject, parseJson } from '../../functions/src/protocol/json.ts';
 import { MINUTE } from '../../functions/src/protocol/limits.ts';
+import { stringifyExactly } from '../../functions/src/protocol/long-number.ts';
 import { isTask, outcomeOfRpcError, outcomeOfToolError } from '../../functions/src/protocol/outcome.ts';
 import type { Guard } from '../adapters/guard.ts';
 import type { Ending } from '../client/call.ts';
@@ -8,6 +9,7 @@ import { digestOf } from '../client/plain.ts';
 import type { RunOptions } from '../client/run.ts';
 import { CODES, type Line, lineOf, type Message, resultOf, textOf } from './messages.ts';
 import type { Relay } from './relay.ts';
+import { tellsOfError } from './told-error.ts';
 
 const INPUT_MS = 10 * MINUTE;
 
@@ -110,7 +112,7 @@ export class ToolCalls {
       { tool, args, callId: undefined, signal: open.cancel.signal, run: () => run },
       {
         perform: () => this.#forward(open),
-        ending: (message) => ending(message, name),
+        ending: (message) => ending(message, name, guard.palinode.known?.onlyReads(tool)),
         replay: (stored) => result(JSON.stringify(stored), false),
         refused: (refusal) => result(JSON.stringify(refusal.forModel()), true),
       },
@@ -158,8 +160,10 @@ function keyOf({ name = null, arguments: args = null }: JsonObject = {}): string
   return digestOf(name, args);
 }
 
-function ending({ result, error }: Message, tool: string): Ending {
+function ending({ result, error }: Message, tool: string, onlyReads = false): Ending {
   if (!result) return { outcome: error ? outcomeOfRpcError(error) : 'unknown', error: error?.message };
   if (result.isError) return { outcome: outcomeOfToolError(textOf(result), tool), error: textOf(result) };
-  return { outcome: 'succeeded', result: resultOf(result) };
+  const value = resultOf(result);
+  if (onlyReads || !tellsOfError(value)) return { outcome: 'succeeded', result: value };
+  return { outcome: 'unknown', error: messageOf(textOf(result) || stringifyExactly(value)) };
 }

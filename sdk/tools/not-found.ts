@@ -1,9 +1,10 @@
 // "Customer 7 not found" is a state. "API key not found" is a read that failed, and shows nothing.
-import { isObject, type JsonObject } from '../../functions/src/protocol/json.ts';
+import { opened } from '../../functions/src/executor/reply.ts';
+import { isObject, type Json, type JsonObject } from '../../functions/src/protocol/json.ts';
 import { singular, vocabulary, wordsOf } from '../../functions/src/warden/classifier/words.ts';
 
 const PHRASE =
-  /(?<![a-z])(?:(not[ _]?found|does(?:n't| not) exist)|no such|(?:could not|cannot|can't) find)\b/i;
+  /(?<![a-z])(?:(not[ _]?found|not registered|does(?:n't| not) exist)|no such|(?:could not|cannot|can't) find)\b/i;
 const CLAUSE_END = /[:;,.]\s|\n/;
 /** Words that name nothing in particular. */
 const FILLER =
@@ -13,9 +14,25 @@ const ABOUT_THE_WAY = vocabulary(`tool method route session host endpoint token 
   module command workspace tenant database`);
 const ENVELOPE = vocabulary('error message success ok code status statusCode isError');
 const LONGEST = 2000;
+const SENTENCE =
+  /^(error: )?([^:;,\n]{1,200} (not found|does(n't| not) exist)(: \S{1,200})?|no such [^;,\n]{1,200})\.?$/i;
+
+/** Python's MCP SDK puts a text under `result`, and the text is often JSON. */
+export function unwrapped(result: unknown): unknown {
+  const isWrapped = isObject(result) && Object.keys(result).join() === 'result';
+  const inner = isWrapped ? result.result : result;
+  return typeof inner === 'string' ? opened(inner as Json) : result;
+}
+
+/** A result that is nothing but a sentence such as "Task not found". A text that only mentions one is content. */
+export function notFoundIn(result: unknown): string | undefined {
+  const text = unwrapped(result);
+  return typeof text === 'string' && SENTENCE.test(text.trim()) ? text.trim() : undefined;
+}
 
 /** The error of a tool that returns its errors. A record with a field called `error` is no such thing. */
-export function errorIn(result: unknown): string | undefined {
+export function errorIn(reply: unknown): string | undefined {
+  const result = unwrapped(reply);
   if (!isObject(result) || !Object.keys(result).every((name) => ENVELOPE.has(name))) return undefined;
   const { error, message, success, status } = result;
   const isRecord = typeof status === 'string' && status !== 'error' && success !== false;

@@ -3,13 +3,18 @@ import { z } from 'zod';
 import { describeIssues } from '../../functions/src/protocol/errors.ts';
 import { isObject, JsonObject } from '../../functions/src/protocol/json.ts';
 import { messageOf, NoEffect } from '../client/failure.ts';
-import { errorIn, saysAbsent } from './not-found.ts';
+import { errorIn, notFoundIn, saysAbsent } from './not-found.ts';
 
 export type CallTool = (tool: string, args: JsonObject) => Promise<unknown>;
 
 /** `absent` is how the error begins when there is no such thing. */
 const Look = z.object({ tool: z.string(), absent: z.string().min(1).optional() });
-const Read = Look.extend({ args: JsonObject, checkText: z.boolean().optional(), id: z.string().optional() });
+const Read = Look.extend({
+  args: JsonObject,
+  checkText: z.boolean().optional(),
+  id: z.string().optional(),
+  orError: z.boolean().optional(),
+});
 const Exists = Look.extend({ each: z.record(z.string(), JsonObject) });
 
 export function isAddedRead(tool: string): boolean {
@@ -20,7 +25,10 @@ export function isAddedRead(tool: string): boolean {
 export async function callWithReads(call: CallTool, tool: string, args: JsonObject): Promise<unknown> {
   if (tool === 'palinode.read') {
     const read = argumentsOf(Read, args);
-    const state = await readOrNull(call, read, read.args);
+    const state = await readOrNull(call, read, read.args).catch((error) => {
+      if (!read.orError) throw error;
+      return { unread: true };
+    });
     if (!read.checkText || !isObject(state)) return state;
     // A decoder puts this character in place of bytes that are not UTF-8.
     const isText = !Object.values(state).some((text) => String(text).includes('\ufffd'));
@@ -42,15 +50,19 @@ export function argumentsOf<T>(schema: z.ZodType<T>, args: unknown): T {
 }
 
 async function readOrNull(call: CallTool, { tool, absent }: z.infer<typeof Look>, args: JsonObject) {
+  const meansAbsent = (error: string): boolean => {
+    const text = error.replace(/^Error: /, '');
+    // Only at the start, since the rest of an error may quote a name that the agent chose.
+    return absent ? text.startsWith(absent) : saysAbsent(text, tool, args);
+  };
   try {
     const state = (await call(tool, args)) ?? null;
     const told = errorIn(state);
     if (told !== undefined) throw new Error(told);
-    return state;
+    const sentence = notFoundIn(state);
+    return sentence !== undefined && meansAbsent(sentence) ? null : state;
   } catch (error) {
-    const text = messageOf(error).replace(/^Error: /, '');
-    // Only at the start, since the rest of an error may quote a name that the agent chose.
-    if (absent ? text.startsWith(absent) : saysAbsent(text, tool, args)) return null;
+    if (meansAbsent(messageOf(error))) return null;
     throw error;
   }
 }

@@ -218,3 +218,44 @@ it.each(['filesystem', 'memory'])(
     expect(json).toEqual({ connectors: { c: { type: 'worker', agents: ['my-agent'], server } } });
   },
 );
+
+describe('a tool that sounds like a read', () => {
+  const tierOf = (description, properties = {}) =>
+    draftOf({
+      name: 'timer_fired',
+      description: `List timers that have fired. ${description}`,
+      inputSchema: { properties },
+    }).timer_fired.tier;
+
+  it.each([
+    ['If ack=true, also clear them.'],
+    ['Marks them as seen.'],
+    ['They are then removed from the queue.'],
+    ['', { ack: { type: 'boolean' } }],
+    ['', { autoDelete: {} }],
+    ['', { seen: { type: 'boolean', description: 'Whether to mark them as seen' } }],
+    ['', { out: { type: 'string', description: 'If given, writes the list there' } }],
+    ['', { action: { type: 'string', enum: ['list', 'purge'] } }],
+  ])('is none if it says %j %j', (description, properties?) => {
+    expect(tierOf(description, properties)).toBe('T3');
+  });
+
+  it.each([
+    ['Use timer_clear to remove one. Set limit to 0 for all.'],
+    ['Includes those that are archived, with their comments and updates.'],
+    [
+      '',
+      {
+        include_deleted: { type: 'boolean', description: 'Include timers that are deleted' },
+        update_time: {},
+      },
+    ],
+  ])('is one if it says %j %j', (description, properties?) => {
+    expect(tierOf(description, properties)).toBe('read');
+  });
+
+  it('gives no snapshot if it changes what it reads', () => {
+    const reader = { ...TOOLS[0], description: 'Gets a contact. Clears its unread flag.' };
+    expect(draftOf(reader, TOOLS[1]).update_contact).toEqual({ tier: 'T3', connector: 'c' });
+  });
+});

@@ -80,14 +80,28 @@ describe('a move', () => {
     expect([(await undo(fleet))[0].state, tree()]).toEqual(['conflict', left]);
   });
 
-  it("goes back after the agent's own write, and with what a person has saved over it", async () => {
+  it("goes back after the agent's own write, and with a person's edit in place", async () => {
     const { fleet, at, call, tree } = await setUp({ a: 'first', c: 'second' });
     await call('move_file', { source: at('a'), destination: at('b') });
     await call('write_file', { path: at('b'), content: 'agent' });
     await call('move_file', { source: at('c'), destination: at('d') });
-    writeFileSync(at('d.tmp'), 'edited');
-    renameSync(at('d.tmp'), at('d'));
+    writeFileSync(at('d'), 'edited');
+    expect(await plannedFor(fleet)).toEqual(['undo', 'undo', 'undo']);
     expect([ends(await undo(fleet)), tree()]).toEqual([verified(3), { a: 'first', c: 'edited' }]);
+  });
+
+  it.each([
+    ['a file', { a: 'first' }, (at) => writeFileSync(at('b'), 'mine')],
+    ['a folder', { 'a/in': 'first' }, (at) => mkdirSync(at('b/mine'), { recursive: true })],
+    ['a link to its twin', { a: 'first', twin: 'first' }, (at) => symlinkSync('twin', at('b'))],
+  ])('leaves %s that a person has made in place of what they deleted', async (_, files, make) => {
+    const { fleet, at, call, tree } = await setUp(files);
+    await call('move_file', { source: at('a'), destination: at('b') });
+    rmSync(at('b'), { recursive: true });
+    make(at);
+    const left = tree();
+    expect(await plannedFor(fleet)).toEqual(['conflict']);
+    expect([(await undo(fleet))[0].state, tree()]).toEqual(['conflict', left]);
   });
 });
 
@@ -100,6 +114,18 @@ it('keeps a read from the agent where a rule denies it', async () => {
 });
 
 describe('a path', () => {
+  it.each([
+    ['d/a', '../e/a'],
+    ['d', 'e'],
+  ])('is not followed to another file with the same text, once %s has become a link', async (name, to) => {
+    const { fleet, at, call, tree } = await setUp({ 'd/a': 'first', 'e/a': 'same' });
+    await call('write_file', { path: at('d/a'), content: 'same' });
+    rmSync(at(name), { recursive: true });
+    symlinkSync(to, at(name));
+    const left = tree();
+    expect([(await undo(fleet))[0].state, tree()]).toEqual(['conflict', left]);
+  });
+
   it('that is a link is followed as the server follows it', async () => {
     const { fleet, at, call, tree, first } = await setUp({
       'd/a.txt': 'a',

@@ -51,3 +51,19 @@ it.each([
 ])('keeps the record %j', async (record) => {
   expect(await read(() => record, 'get_file')).toEqual(record);
 });
+
+it.each([
+  'Task not found',
+  'Error: Task 7 does not exist.',
+  { result: 'Task not found' },
+  { result: '{"error": true, "code": "not_found", "message": "task \'7\' not registered"}' },
+])('takes the result %j for absence', async (result) => {
+  expect(await read(() => result, 'task_get')).toBeNull();
+});
+
+it.each(['Bug: task not found', 'Task not found\nSteps follow', 'Keys not found', { result: '{"id": 7}' }])(
+  'keeps the text %j',
+  async (result) => {
+    expect(await read(() => result, 'task_get')).toEqual(result);
+  },
+);

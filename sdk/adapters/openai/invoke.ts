@@ -13,11 +13,12 @@ import {
   type RunContext,
   withTraceContext,
 } from '@openai/agents';
+import { prepareFunctionToolInput, setFunctionToolPreparedInput } from '@openai/agents-core/utils/internal';
 import type { JsonObject } from '../../../functions/src/protocol/json.ts';
 import type { Ending } from '../../client/call.ts';
 import { messageOf, outcomeOfThrow } from '../../client/failure.ts';
 import { structured } from '../../client/plain.ts';
-import { endingOf } from '../agent-tools.ts';
+import { endingOf, type Mend } from '../agent-tools.ts';
 import { overriding } from '../overriding.ts';
 
 type Details = Parameters<FunctionTool['invoke']>[2];
@@ -96,6 +97,16 @@ export class Invocation {
       invoke,
     );
   }
+}
+
+/** The details of a call whose arguments have been parsed here, so that the tool does not parse them again. */
+export function mended(tool: FunctionTool, input: string, mend: Mend): Details {
+  const prepared = prepareFunctionToolInput(tool, input);
+  if (!prepared?.result.success) return undefined;
+  mend(prepared.result.value);
+  const details = {};
+  setFunctionToolPreparedInput(details, prepared);
+  return details;
 }
 
 /** Has a server tell the invocation in progress of each error. Other callers notice nothing. */

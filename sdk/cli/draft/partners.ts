@@ -1,6 +1,7 @@
 // The other tools that an undo can use, and where their arguments come from.
 import type { Observe } from '../../../functions/src/protocol/manifest.ts';
 import { pairTools } from '../../../functions/src/warden/classifier/pairing.ts';
+import { signOfChange } from './changes.ts';
 import { fieldOf, nounsIn, recordIn, type SeenTool, subjectOf, templatesOf } from './seen.ts';
 
 /** For each argument of a call, the expression that gives it. */
@@ -20,7 +21,7 @@ export function partnersOf(tool: SeenTool, role: 'inverse' | 'reader', tools: Se
     const words = nounsIn(other.tool);
     const isPartial = role === 'reader' && words.some((word) => PARTIAL.includes(word));
     const isRelated = subject.length === 0 || words.some((word) => subject.includes(word));
-    return other.tool !== tool.tool && isRelated && !isPartial;
+    return other.tool !== tool.tool && isRelated && !isPartial && !(role === 'reader' && signOfChange(other));
   });
   const found: SeenTool[] = [];
   while (found.length < MOST_CANDIDATES) {

@@ -1,5 +1,6 @@
 import type { Manifest } from '../../../functions/src/protocol/manifest.ts';
 import { classifyByRules } from '../../../functions/src/warden/classifier/rules.ts';
+import { signOfChange } from './changes.ts';
 import { partnersOf } from './partners.ts';
 import { fieldOf, type SeenTool } from './seen.ts';
 import { takingBack } from './take-back.ts';
@@ -25,7 +26,11 @@ export function proposeManifests(tools: SeenTool[], connector: string): Proposal
     const notes = [`${reason}.`];
     const redact = [...tool.fields.keys()].filter((field) => SECRET.test(field));
     const base = { connector, ...(redact.length > 0 && { redact }) };
-    if (tier === 'read') return { tool: tool.tool, manifest: { tier, ...base }, notes };
+    if (tier === 'read') {
+      const sign = signOfChange(tool);
+      if (sign) notes.push(`But ${sign}, so it is T3. If it never changes anything, make it read.`);
+      return { tool: tool.tool, manifest: { tier: sign ? 'T3' : tier, ...base }, notes };
+    }
 
     const usable = {
       ...tool,

@@ -1,12 +1,14 @@
 // The undo of a call by another tool: an archive for a creation, a removal for an addition.
 import type { Observe, UndoCall } from '../../../functions/src/protocol/manifest.ts';
 import { classifyByRules } from '../../../functions/src/warden/classifier/rules.ts';
+import { signOfChange } from './changes.ts';
 import { observeWith, partnersOf, type Sources, sourcesFor, usesResult } from './partners.ts';
 import { nounsIn, recordIn, type SeenTool, subjectOf, templatesOf, verbOf } from './seen.ts';
 import { fieldsShown, type Undoing } from './write-back.ts';
 
 const DELETES = /^(delete|remove|drop|destroy)$/;
 const MAKES = /^(create|add|insert|set|put)$/;
+const LISTS = /^(list|search|find|query)$/;
 const MAY_FIND = /\b(or|ensure|upsert|existing|already|idempotent)\b/i;
 const STATE = ['status', 'state', 'active', 'enabled'];
 /** A field with one of these words could point at a thing of any kind. */
@@ -25,14 +27,15 @@ export function takingBack(tool: SeenTool, inverses: SeenTool[], tools: SeenTool
 
   const isProduct = usesResult(sources);
   const deletes = DELETES.test(verbOf(inverse));
-  const read = readFor(tool, tools, sources);
+  const shown = readFor(tool, tools, sources);
+  const read = shown ?? (deletes && !isProduct ? lookupFor(tool, tools, sources) : undefined);
   const removesRecord = deletes && (read?.isWhole ?? true);
   const { listings = [], unchecked } = removesRecord && read ? dependantsOf(tool, read.keys, tools) : {};
   const doubt =
     (isProduct && MAY_FIND.test(`${nounsIn(tool.tool).join(' ')} ${tool.description ?? ''}`)
       ? 'the call may give back something that was already there'
       : undefined) ??
-    (!read && (deletes || !isProduct) ? 'no read is known to show what the call changed' : unchecked);
+    (!shown && (deletes || !isProduct) ? 'no read is known to show what the call changed' : unchecked);
   const undo: UndoCall = {
     tool: inverse.tool,
     args: templatesOf(sources),
@@ -40,7 +43,7 @@ export function takingBack(tool: SeenTool, inverses: SeenTool[], tools: SeenTool
     ...(listings.length > 0 && { dependants: listings }),
     ...(doubt && { confirm: true }),
   };
-  const mayExist = read?.isWhole && !isProduct && MAKES.test(verbOf(tool));
+  const mayExist = read?.isWhole && !isProduct && (deletes || MAKES.test(verbOf(tool)));
   return {
     ...(isProduct && !deletes && classifyByRules(tool).tier === 'T0' && { tier: 'T1' }),
     ...(read && { observe: read.observe }),
@@ -84,6 +87,24 @@ function readFor(tool: SeenTool, tools: SeenTool[], undone: Sources): Read | und
   return undefined;
 }
 
+/** A read of the very thing that the undo deletes. Whatever its result is like, it shows whether that was there before. */
+function lookupFor(tool: SeenTool, tools: SeenTool[], undone: Sources): Read | undefined {
+  for (const reader of partnersOf(tool, 'reader', tools)) {
+    const keys = sourcesFor(reader, tool);
+    const isSame = subjectOf(tool).every((word) => subjectOf(reader).includes(word));
+    if (keys && isSame && [...undone.keys()].every((key) => keys.has(key)) && !LISTS.test(verbOf(reader))) {
+      // How it says "not found" is not known, and a wording that is not understood must not refuse every creation.
+      const observe = observeWith(reader, keys);
+      return {
+        observe: { ...observe, args: { ...Object(observe.args), orError: true } },
+        keys,
+        isWhole: true,
+      };
+    }
+  }
+  return undefined;
+}
+
 /** The listings that would show what depends on the tool's product, and why they may not be all, if so. */
 function dependantsOf(
   tool: SeenTool,
@@ -106,7 +127,7 @@ function dependantsOf(
         (words.includes(thing) || (field === key && subjectOf(other).includes(thing)))
       );
     });
-  const isRead = (other: SeenTool): boolean => classifyByRules(other).tier === 'read';
+  const isRead = (other: SeenTool): boolean => classifyByRules(other).tier === 'read' && !signOfChange(other);
 
   const listed = tools.filter(isRead).flatMap((other) => {
     // Only the key itself will do: a listing by `customer_email` finds nothing for an id.
@@ -139,7 +160,7 @@ function dependantsOf(
 
 function givesList(tool: SeenTool): boolean {
   const { result } = tool;
-  const isListing = /^(list|search|find|query)$/.test(verbOf(tool)) || /[^su]s$/.test(tool.tool);
+  const isListing = LISTS.test(verbOf(tool)) || /[^su]s$/.test(tool.tool);
   const types = result && [result, recordIn(result).record, ...recordIn(result).record.fields.values()];
   return isListing && (types?.some((shape) => shape.types.includes('array')) ?? true);
 }

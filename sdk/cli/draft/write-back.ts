@@ -19,7 +19,12 @@ export function writingBack(tool: SeenTool, tools: SeenTool[], secret: RegExp): 
     const written = [...tool.fields.keys()].filter((field) => !keys.has(field));
     if (written.join() === 'fields' && !shown.includes('fields')) {
       const undo = { tool: tool.tool, args: templatesOf(keys), restore: 'fields' } as const;
-      return { observe, undo, cases: [{ when: '${before == null}', tier: 'T3', undo: 'none' }], notes: [] };
+      return {
+        observe,
+        undo,
+        cases: [{ when: '${type(before) != map}', tier: 'T3', undo: 'none' }],
+        notes: [],
+      };
     }
     // Shadow mode sees only the fields that were used, so any that the read shows may be written one day.
     const restored = shown.filter(
@@ -63,7 +68,7 @@ function earlierValue(tool: SeenTool, field: string): string {
   return isOffered ? value : `${JSON.stringify(field)} in args ? ${value} : optional.none()`;
 }
 
-/** True for a call that writes a field whose earlier value was not read, or could not be sent. */
+/** True where no record was read, and for a call that writes a field whose earlier value was not read, or could not be sent. */
 function beyondTheRead(tool: SeenTool, keys: string[], restored: string[]): string {
   const neverNull = restored.filter((field) => {
     const { types = [] } = tool.fields.get(field) ?? {};
@@ -71,5 +76,5 @@ function beyondTheRead(tool: SeenTool, keys: string[], restored: string[]): stri
   });
   const empty = neverNull.length > 0 ? ` || (before[f] == null && f in ${JSON.stringify(neverNull)})` : '';
   const unread = `!(f in ${JSON.stringify(restored)}) || !(f in before)${empty}`;
-  return `\${before == null || args.exists(f, !(f in ${JSON.stringify(keys)}) && (${unread}))}`;
+  return `\${type(before) != map || args.exists(f, !(f in ${JSON.stringify(keys)}) && (${unread}))}`;
 }

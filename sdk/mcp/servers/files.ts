@@ -7,11 +7,16 @@ import { type JsonObject, jsonBytes } from '../../../functions/src/protocol/json
 import { Conflict, NoEffect } from '../../client/failure.ts';
 import { argumentsOf, type CallTool, callWithReads } from '../../tools/reads.ts';
 import { Disk, isInside, realPathOf } from './disk.ts';
-import { identityOf, isElsewhere } from './identity.ts';
+import { contentOf, identityOf, isElsewhere } from './identity.ts';
 
 const Path = z.object({ path: z.string() });
 const Folders = Path.extend({ to: z.record(z.string(), z.boolean()) });
-const Move = z.object({ source: z.string(), destination: z.string(), moved: z.string() });
+const Move = z.object({
+  source: z.string(),
+  destination: z.string(),
+  moved: z.string(),
+  held: z.string().optional(),
+});
 const LARGEST_MESSAGE = 8 * 1024 * 1024;
 const MOST_LISTED = 1000;
 const PATH_FIELDS = ['path', 'source', 'destination'];
@@ -25,7 +30,7 @@ export class Files {
     this.#disk = new Disk(call, isLocal);
   }
 
-  /** The real form of each path in a call, if all have one, and the identity of what it moves. */
+  /** The real form of each path in a call, if all have one, and the identity and content of what it moves. */
   async resolve(args: JsonObject): Promise<JsonObject | undefined> {
     const roots = await this.#disk.roots();
     const real: JsonObject = {};
@@ -35,24 +40,35 @@ export class Files {
       real[field] = path;
     }
     const moved = typeof real.source === 'string' && (await identityOf(real.source));
-    return moved ? { ...real, moved } : real;
+    return moved ? { ...real, moved, held: await contentOf(String(real.source)) } : real;
   }
 
   /** Whether there is something at each end of a move, unless that has only taken the name of what was moved. */
   async endsOfMove(args: JsonObject): Promise<JsonObject> {
-    const { moved, ...paths } = argumentsOf(Move, args);
+    const { moved, held, ...paths } = argumentsOf(Move, args);
     const each = { source: { path: paths.source }, destination: { path: paths.destination } };
     const look = { tool: 'get_file_info', each, absent: 'ENOENT' };
     const ends = (await callWithReads(this.#call, 'palinode.exists', look)) as JsonObject;
     if (!moved || ends.source === ends.destination) return ends;
     const end = ends.source ? 'source' : 'destination';
-    const isAnother = await isElsewhere(moved, paths[end], await this.#disk.roots());
+    const path = paths[end];
+    if ((await identityOf(path)) === moved) return ends;
+    const roots = await this.#disk.roots();
+    // With another identity and other content, a file that an editor has saved cannot be told from a stranger.
+    const isAnother =
+      (await realPathOf(path, roots)) !== path ||
+      (held && held !== (await contentOf(path))) ||
+      (await isElsewhere(moved, path, roots));
     return isAnother ? { ...ends, [end]: 'something else' } : ends;
   }
 
-  /** The server ends its connection at a message of 10 MB, although it reads and overwrites larger files. */
-  async writeFile(args: JsonObject): Promise<unknown> {
+  async writeFile({ exact, ...args }: JsonObject): Promise<unknown> {
     const { path, content } = args;
+    if (exact === true) {
+      const leadsTo = await realPathOf(String(path), await this.#disk.roots());
+      if (leadsTo && leadsTo !== path) throw new Conflict('A link now leads to another file.');
+    }
+    // The server ends its connection at a message of 10 MB, although it reads and overwrites larger files.
     const isLarge = typeof content === 'string' && jsonBytes(args) > LARGEST_MESSAGE;
     const real = isLarge && (await realPathOf(String(path), await this.#disk.roots().catch(() => [])));
     const found = real ? await lstat(real).catch(() => undefined) : undefined;

@@ -1,9 +1,12 @@
 // What tells a file or a folder from another that has taken its name.
+import { createHash } from 'node:crypto';
+import { createReadStream } from 'node:fs';
 import { lstat, readdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { isInside } from './disk.ts';
 
 const MOST_SEARCHED = 20_000;
+const MOST_DIGESTED = 64 * 1024 * 1024;
 
 /** It outlasts a rename. The time of birth is there because inodes are used again. */
 export async function identityOf(path: string): Promise<string | undefined> {
@@ -11,12 +14,26 @@ export async function identityOf(path: string): Promise<string | undefined> {
   return found && `${found.dev}-${found.ino}-${found.birthtimeNs}`;
 }
 
+/** A digest of a file's size and first bytes, or of a folder's names. Empty where it cannot be read. */
+export async function contentOf(path: string): Promise<string> {
+  try {
+    const [found, hash] = [await lstat(path), createHash('sha256')];
+    if (found.isDirectory()) hash.update(JSON.stringify((await readdir(path)).sort()));
+    if (found.isFile()) {
+      hash.update(`${found.size} `);
+      for await (const bytes of createReadStream(path, { end: MOST_DIGESTED })) hash.update(bytes);
+    }
+    return hash.digest('hex');
+  } catch {
+    return '';
+  }
+}
+
 /**
  * Whether the thing now has another name than `path`. A new identity at `path` does not show that, because
  * the server and many editors save a file by putting a new one in its place. The nearest folders come first.
  */
 export async function isElsewhere(identity: string, path: string, roots: string[]): Promise<boolean> {
-  if ((await identityOf(path)) === identity) return false;
   const folders = new Set([dirname(path), ...roots]);
   let searched = 0;
   for (const folder of folders) {

@@ -14,10 +14,12 @@ const content: Observe = {
   ignore: ['id'],
 };
 
+const located = { path, exact: '${has(args.real)}' };
+
 const putBack: Manifest = {
   tier: 'T0',
   observe: content,
-  undo: { tool: 'write_file', args: { path, content: '${before.content}' } },
+  undo: { tool: 'write_file', args: { ...located, content: '${before.content}' } },
 };
 
 /** The server reads and writes UTF-8 alone, so other bytes could not be written back. */
@@ -27,7 +29,6 @@ const notText = {
   undo: 'none',
 } as const;
 
-const located = { path, exact: '${has(args.real)}' };
 const made = { ...located, to: '${before}' };
 const remove = { tool: 'palinode.remove_file', args: located };
 
@@ -69,6 +70,7 @@ export const FILESYSTEM: Record<string, Manifest> = {
         source: real('source'),
         destination: real('destination'),
         moved: '${args.?real.?moved.orValue("")}',
+        held: '${args.?real.?held.orValue("")}',
       },
     },
     undo: { tool: 'move_file', args: { source: real('destination'), destination: real('source') } },
