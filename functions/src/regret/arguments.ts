@@ -1,6 +1,7 @@
 // No undo sends a field that its action did not change.
 import { byName, isBookkeeping, type Path, valueAt } from '../executor/footprint.ts';
 import { isIdKey } from '../executor/ids.ts';
+import { opened } from '../executor/reply.ts';
 import { fillObject, mentions, pathsUsed } from '../policy/template.ts';
 import { isObject, type Json, type JsonObject, mapValues, own, sameJson } from '../protocol/json.ts';
 import { concerns, type PlannedCall, sendsEarlierValues, writesPreState } from './calls.ts';
@@ -26,8 +27,8 @@ export function argumentsFor(
   const args = fillObject(call.args, draws.length > 0 ? drawing : scope);
   if (fields.some(({ path }) => path.length === 0)) return args;
   const changed = new Set(fields.flatMap(({ path }) => path));
-  const current = byName(now ?? null);
-  const earlierFields = byName(contract.before ?? null);
+  const current = byName(opened(now ?? null));
+  const earlierFields = byName(opened(contract.before ?? null));
   if (
     !writesPreState(planned) &&
     planned.first &&

@@ -78,7 +78,10 @@ function send(judged: Judged): Verdict {
     blind:
       (hidden && mine.length === 0 && (expectsNothing || expect === 'unchecked')) ||
       (expectsNothing && expect === 'verified' && !showsInFields(planned, undoable)),
-    shows: going.length > 0 && contract.before !== undefined && toldBy(undoable).size > 0,
+    shows:
+      going.length > 0 &&
+      contract.before !== undefined &&
+      (told.size > 0 || Boolean(made && writesPreState(planned))),
     unguarded: hidden || (!watched && writesBack(planned, undoable)),
     thenConflict: (written && conflictIn(mine)) || uncovered(judged),
     fields: emptied.length > 0 ? emptied : going,

@@ -17,7 +17,14 @@ import { drawnBy, type PlannedCall, sendsEarlierValues, writesPreState } from '.
 import { countedBack } from './counters.ts';
 import type { Undoable } from './evidence.ts';
 import { isRenderingOf } from './rendering.ts';
-import { agreesWithCall, isNoPreState, listState, type States, statesOf } from './resource-states.ts';
+import {
+  agreesWithCall,
+  holdsMore,
+  isNoPreState,
+  listState,
+  type States,
+  statesOf,
+} from './resource-states.ts';
 import {
   foundAt,
   laterWriterOf,
@@ -273,7 +280,7 @@ function unreadField(known: Known, path: Path, field: (state: Field['state']) =>
   const movedOn = orNull(checked) !== null && changesBetween(checked, states.is, manifest.observe).length > 0;
   const agrees = agreesWithCall(undoable, states.is);
   // Found by what the call gave, it is the call's own product. Found by name, it could be anyone's.
-  const isOwn = !movedOn && (agrees ?? contract.before === undefined);
+  const isOwn = !movedOn && (agrees ?? contract.before === undefined) && !holdsMore(undoable, states.is);
   return isOwn ? { ...field('ours'), asked: agrees === true } : stays(known, path, NOTES.unread);
 }
 

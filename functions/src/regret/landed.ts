@@ -1,7 +1,7 @@
 // Whether a call of an undo has nothing left to do.
-import { byName, isEmpty, orNull, valueAt } from '../executor/footprint.ts';
+import { byName, changesBetween, isEmpty, orNull, valueAt } from '../executor/footprint.ts';
 import { isIdKey } from '../executor/ids.ts';
-import { isAbsent, opened } from '../executor/reply.ts';
+import { opened } from '../executor/reply.ts';
 import { sameJson } from '../protocol/json.ts';
 import type { Check } from '../protocol/words.ts';
 import { withEmptied } from './arguments.ts';
@@ -11,7 +11,7 @@ import type { Field } from './fields.ts';
 import { isGuarded } from './guard.ts';
 import { statesOf, withValues } from './resource-states.ts';
 import { conflict, type Judged, type Verdict } from './situation.ts';
-import { overtakenNote } from './writers.ts';
+import { overtakenNote, type Writer } from './writers.ts';
 
 const ELSEWHERE =
   'Its connector has another address now, and nothing of the action is there. Look where it was made.';
@@ -45,13 +45,17 @@ export function nothingToUndo(judged: Judged): Verdict | undefined {
       ? !wasPassed && fields.every(({ state }) => state === 'back')
       : fields.length === 0 || onlyNoise || addedWhatWasThere(judged);
   if (!quiet) return undefined;
-  // What it made was never read, but a later action found it there.
-  const finder =
-    after === undefined && isAbsent(contract.before)
-      ? others.find(
-          ({ order, standing, before }) => order > action.order && standing !== 'gone' && !isAbsent(before),
-        )
-      : undefined;
+  // What it left was never read, but a later action found it there.
+  const foundChanged = ({ order, standing, before }: Writer): boolean => {
+    const { was, is } = statesOf(planned, undoable, before);
+    const changes = changesBetween(was, is, undoable.manifest.observe);
+    return (
+      order > action.order &&
+      standing !== 'gone' &&
+      changes.some((path) => path.length === 0 || asked.has(path.at(-1) ?? ''))
+    );
+  };
+  const finder = after === undefined ? others.find(foundChanged) : undefined;
   if (finder) return { kind: 'conflict', note: overtakenNote(finder), overtakenBy: [finder.id] };
   if (action.ran)
     return conflict('Its pre-state may have been read after the call, so its earlier values are not known.');

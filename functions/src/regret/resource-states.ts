@@ -8,6 +8,7 @@ import {
   orNull,
   valueAt,
 } from '../executor/footprint.ts';
+import { isIdKey } from '../executor/ids.ts';
 import { follow, isAboutReply, opened, type Way, wayToFields } from '../executor/reply.ts';
 import { redact } from '../policy/redaction.ts';
 import { pathsUsed } from '../policy/template.ts';
@@ -129,4 +130,21 @@ export function withValues(
     else entries.set(name, value);
   }
   return Object.fromEntries(entries);
+}
+
+/** Of a resource that was never read once it was made: it has a field that neither the call nor its result gave. */
+export function holdsMore({ asked, contract, manifest, checked, result }: Undoable, resource: Json): boolean {
+  if (contract.before === undefined || orNull(checked) !== null) return false;
+  const given = byName(opened(result ?? null));
+  const isExplained = (name: string): boolean =>
+    asked.has(name) ||
+    given.has(name) ||
+    isIdKey(name) ||
+    isBookkeeping([name]) ||
+    isAboutReply(name) ||
+    /^created/i.test(name) ||
+    Boolean(manifest.observe?.ignore?.includes(name));
+  return [...byName(resource)].some(
+    ([name, value]) => value !== null && !isObject(value) && !isExplained(name),
+  );
 }
