@@ -9,6 +9,7 @@ import { ExpressionError } from '../policy/expression.ts';
 import { REGRET } from '../policy/rules.ts';
 import type { Action } from '../protocol/action.ts';
 import { PalinodeError } from '../protocol/errors.ts';
+import { HOUR, SECOND } from '../protocol/limits.ts';
 import { isLeftToPerson } from '../protocol/run-status.ts';
 import { isInFlight } from '../protocol/states.ts';
 import { isOverdue } from '../protocol/waits.ts';
@@ -165,7 +166,11 @@ async function noteBlocked(work: Work, action: Action, blocked: StepResult): Pro
       ...progressOf(action, work.reversal.id, draft.now),
       ...(blocked === 'failed' && { note: BLOCKED, blocked: true }),
     };
-    const set = { wantedBy: work.reversal.id, undo, putOff: { until: overdue ? null : action.dueAt } };
+    // Nothing else brings back a conflict that has been set free.
+    const waited = draft.now - (action.undo?.finishedAt ?? draft.now);
+    const isFreed = action.state === 'conflict' && blocked !== 'failed';
+    const later = isFreed ? draft.now + Math.min(HOUR, Math.max(SECOND, Math.ceil(waited / 4))) : null;
+    const set = { wantedBy: work.reversal.id, undo, putOff: { until: overdue ? later : action.dueAt } };
     return record(draft, action, { kind: 'undo_waiting', by: REGRET, set });
   });
 }

@@ -114,12 +114,12 @@ export function clearIfSpent(fleet: string, woken: Action): Promise<unknown> {
   return changeAction(fleet, woken, (draft, action) => {
     if (action.lastSeq !== woken.lastSeq || !isOverdue(action, draft.now) || waitOf(action).for !== 'undo')
       return undefined;
-    const atWork = ['queued', 'running'].includes(draft.get(reversal)?.status ?? '');
-    // A conflict that has been set free is still to be looked at again.
+    const { status = '', worker, again } = draft.get(reversal) ?? {};
+    const atWork = ['queued', 'running'].includes(status);
+    // A conflict that has been set free is still to be looked at, by a turn that may not have begun.
+    if (action.state === 'conflict' && action.overtakenBy && (atWork || again)) return undefined;
     const ended =
-      isUndone(action.state) ||
-      action.state === 'unrecoverable' ||
-      (stayedDone(action.state) && !draft.get(reversal)?.worker);
+      isUndone(action.state) || action.state === 'unrecoverable' || (stayedDone(action.state) && !worker);
     return ended || !atWork ? putOff(draft, action, 'timer', null) : undefined;
   });
 }
