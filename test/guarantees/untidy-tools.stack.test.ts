@@ -200,6 +200,17 @@ describe('a read that hides a field', () => {
     expect(table.row).toEqual({ a: 1, b: (args.fields ?? args).b });
   });
 
+  it('is not suspected where the undo is handed the whole pre-state', async () => {
+    const { fleet, far, act, merge } = await open(
+      undoneBy('flat', 'revert', { before: '${before}' }),
+      { a: 1 },
+      ({ a }) => ({ a }),
+    );
+    far.tools.revert = ({ before }) => merge(before);
+    await act({ a: 2, shelf: 'top' });
+    expect((await undo(fleet)).steps).toMatchObject([{ state: 'reversed', check: 'verified' }]);
+  });
+
   it('is not suspected of an argument that only gives a reason', async () => {
     const { fleet, act } = await open(undoneBy('flat', 'flat', { a: '${before.a}' }), { a: 1 });
     await act({ a: 2, reason: 'Asked for.' });

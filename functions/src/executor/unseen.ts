@@ -38,13 +38,17 @@ function flatFields(args: JsonObject, manifest: Manifest | undefined): [string, 
   const calls = manifest ? undoCalls(manifest) : [];
   const isFlat = calls.some((call) =>
     Object.entries(isObject(call.args) ? call.args : {}).some(([name, value]) =>
-      pathsUsed(value).some((path) => path[0] === 'before' && path.at(-1) === name && !isIdKey(name)),
+      pathsUsed(value).some(([root, ...path]) => root === 'before' && path.at(-1) === name && !isIdKey(name)),
     ),
   );
   if (!isFlat || calls.length > 1 || calls[0]?.tool !== (manifest?.calls ?? calls[0]?.tool)) return [];
-  const addresses = pathsUsed([manifest?.observe?.args ?? null, calls[0]?.args ?? null]).flatMap(
-    ([root, name]) => (root === 'args' ? [name] : []),
-  );
+  const addresses = pathsUsed([
+    manifest?.resource ?? null,
+    manifest?.observe?.args ?? null,
+    calls[0]?.args ?? null,
+  ]).flatMap(([root, name]) => (root === 'args' ? [name] : []));
+  // Where all the arguments are handed on, any of them may be an address.
+  if (addresses.includes(undefined)) return [];
   return Object.entries(args).filter(
     ([name, value]) =>
       !addresses.includes(name) &&
