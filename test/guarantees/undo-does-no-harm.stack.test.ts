@@ -239,8 +239,7 @@ describe('the default guard', () => {
     const set_product = { tier, undo: writeBack({ price: '${before.price}' }) };
     const { fleet, act, products } = await openShop(stack, { tools: { set_product } });
     await act('set_product', price(120));
-    await fleet.waitForStates('r', ['executed']);
-    await stack.deliveries.idle();
+    await waitFor(async () => (await fleet.run('r')).actions[0].checkedAt);
     products.p1.price = 130;
     expect([states(await undo(fleet)), products.p1.price]).toEqual([['conflict'], 130]);
   });
