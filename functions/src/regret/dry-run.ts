@@ -85,7 +85,41 @@ async function play(
     if (will === 'undo' || will === 'nothing') return [];
     return [will === 'conflict' ? { ...action, state: 'conflict' } : action];
   };
+  /** Steps that another action has overtaken, by that action. They are played again once it is undone. */
+  const waiting = new Map<string, (() => Promise<void>)[]>();
   let bytes = 0;
+
+  const playStep = async (action: Action, read: ReadAhead, blocked?: StepResult): Promise<void> => {
+    const { undoable, around = [] } = read;
+    const others = async (thorough: boolean) => {
+      const found = thorough && undoable ? await history.around(action, undoable, true) : around;
+      return history.writers(
+        action,
+        found.flatMap((other) => asPlayed(other, action)),
+      );
+    };
+    const stage = { setup, world, others, touched: touched.has(action.resourceKey ?? action.id) };
+    const refusal = refused.get(action.id);
+    const foreseen =
+      foregone(action, undoable) ??
+      (blocked && only('wait', BLOCKED)) ??
+      (refusal ? only('conflict', refusal) : await foresee(stage, undoable as Undoable));
+    results.set(action.id, foreseen.will === 'conflict' ? 'failed' : (blocked ?? 'settled'));
+    if (foreseen.calls.length > 0) touched.add(action.resourceKey);
+    const step = { ...foreseen, action, calls: [...(played.get(action.id)?.calls ?? []), ...foreseen.calls] };
+    const shown = shownOf(step, undoable);
+    played.set(action.id, { ...step, shown });
+    bytes += jsonBytes([stepOf(action), shown]);
+    if (bytes > LIMITS.dryRunBytes) throw pastLimit(`${LIMITS.dryRunBytes / 2 ** 20} MB in a dry run`);
+
+    const again = async (): Promise<void> => {
+      if (played.get(action.id)?.will === 'conflict') await playStep(action, read);
+    };
+    for (const id of foreseen.will === 'conflict' ? (foreseen.overtakenBy ?? []) : [])
+      waiting.set(id, [...(waiting.get(id) ?? []), again]);
+    if (foreseen.will === 'undo') for (const freed of waiting.get(action.id) ?? []) await freed();
+  };
+
   for (const some of byWeight(planOf(actions), ({ action }) => action.contract)) {
     const ahead = await pLimit(128).map(some, ({ action }) => readAhead(setup, { world, history }, action));
     for (const [i, { action, after }] of some.entries()) {
@@ -93,63 +127,40 @@ async function play(
         after.map(({ id, kind }) => ({ kind, result: results.get(id) ?? 'settled' })),
       );
       results.set(action.id, blocked ?? 'settled');
-      if (!isStep(action)) continue;
-      const { undoable, around = [] } = ahead[i] ?? {};
-      const others = async (thorough: boolean) => {
-        const found = thorough && undoable ? await history.around(action, undoable, true) : around;
-        return history.writers(
-          action,
-          found.flatMap((other) => asPlayed(other, action)),
-        );
-      };
-      const stage = { setup, world, others, touched: touched.has(action.resourceKey ?? action.id) };
-      const refusal = refused.get(action.id);
-      const foreseen =
-        foregone(action, undoable) ??
-        (blocked && only('wait', BLOCKED)) ??
-        (refusal ? only('conflict', refusal) : await foresee(stage, undoable as Undoable));
-      if (foreseen.will === 'conflict') results.set(action.id, 'failed');
-      if (foreseen.calls.length > 0) touched.add(action.resourceKey);
-      const calls = foreseen.calls.map(({ tool, args }) => ({
-        tool,
-        args: undoable ? scrub(args, undoable.contract, undefined) : args,
-      }));
-      const { args, before, result } = undoable?.scope ?? {};
-      // An undo may carry a secret of the action's under another name.
-      const shown = maskMadeFrom(
-        { args, before, result },
-        { parties: undoable?.contract.parties ?? [], calls, changes: foreseen.changes },
-      );
-      played.set(action.id, { ...foreseen, action, shown });
-      bytes += jsonBytes([stepOf(action), shown]);
-      if (bytes > LIMITS.dryRunBytes) throw pastLimit(`${LIMITS.dryRunBytes / 2 ** 20} MB in a dry run`);
+      if (isStep(action)) await playStep(action, ahead[i] ?? {}, blocked);
     }
     world.forgetReads();
   }
-  return [...played.values()].map((step) =>
-    isFreedBy(step, played) ? { ...step, will: 'undo', note: 'It goes back after a later step.' } : step,
+  return [...played.values()];
+}
+
+function shownOf({ calls, changes }: Foreseen, undoable: Undoable | undefined): Played['shown'] {
+  const { args, before, result } = undoable?.scope ?? {};
+  const scrubbed = calls.map((call) => ({
+    tool: call.tool,
+    args: undoable ? scrub(call.args, undoable.contract, undefined) : call.args,
+  }));
+  // An undo may carry a secret of the action's under another name.
+  return maskMadeFrom(
+    { args, before, result },
+    { parties: undoable?.contract.parties ?? [], calls: scrubbed, changes },
   );
+}
+
+interface ReadAhead {
+  undoable?: Undoable;
+  around?: Action[];
 }
 
 async function readAhead(
   { fleet }: FleetSetup,
   { world, history }: { world: ForeseenWorld; history: History },
   action: Action,
-): Promise<{ undoable?: Undoable; around?: Action[] }> {
+): Promise<ReadAhead> {
   const undoable = isStep(action) ? await readUndoable(fleet, action) : undefined;
   if (!undoable || foregone(action, undoable)) return { undoable };
   const [around] = await Promise.all([history.around(action, undoable), prefetch(world, undoable)]);
   return { undoable, around };
-}
-
-/** An action that ran beside it holds the resource, and is undone later in the same plan. */
-function isFreedBy(
-  { will, overtakenBy = [], changes }: Played,
-  played: ReadonlyMap<string, Played>,
-): boolean {
-  const onlyOvertaken =
-    will === 'conflict' && overtakenBy.length > 0 && changes.every(({ conflict, by }) => !conflict || by);
-  return onlyOvertaken && overtakenBy.every((id) => played.get(id)?.will === 'undo');
 }
 
 /** Some services can try the calls out, and know of constraints that no read shows. Returns why each step would be refused. */

@@ -229,6 +229,9 @@ function judge(known: Known, path: Path): Field | undefined {
     return isUnaskedFor(known, path) ? stays(known, path, NOTES.unasked) : field('ours');
   }
   if (!isGone && earlier.some((value) => same(value, now))) return field('back');
+  // A rival's undo has gone back to what both had read.
+  const wentWithRival = others.some((one) => one.wroteBack && overlap(self, one));
+  if (!isGone && wentWithRival && same(now, valueAt(states.was, path))) return field('back');
   const rival = holders.findLast(({ overlaps }) => overlaps(self));
   if (rival) return skips && rival.writer.standing !== 'stands' ? field('ours') : overtaken(rival);
   const explains = laterWriterOf([self, ...others], path, states, manifest.observe);

@@ -149,6 +149,10 @@ export function laterWriterOf(
         (one.after === undefined
           ? part.length === 0 || is === null || askedAt(one.asked, part) !== undefined
           : left === null && find(one.before) === null),
+    ) ??
+    // The read after it may have shown the work of a rival that has since been undone.
+    writers.findLast(
+      (one) => isLater(one) && part.length > 0 && sameJson(askedAt(one.asked, part), valueAt(is, part)),
     );
   const parts = path.length > 0 || left === undefined ? [path] : changesBetween(left, is, observe);
   const found = parts.map(writerAt);
