@@ -111,6 +111,20 @@ describe("a person's later edit stays", () => {
       state: 'conflict',
     },
     {
+      name: 'a value that would pass for what the undo expects',
+      manifest: undoneBy(
+        'reprice',
+        'flat',
+        { price: '${result.from}' },
+        { expect: [{ path: '/price', op: 'equals', value: '${before.price}' }] },
+      ),
+      first: { price: 1 },
+      args: { price: 2 },
+      edit: { price: 9 },
+      left: { price: 9 },
+      state: 'conflict',
+    },
+    {
       name: 'a version, where the whole pre-state is written',
       manifest: undoneBy('patch', 'put', { fields: '${before}' }),
       first: { a: 1, version: '1' },

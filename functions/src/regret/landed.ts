@@ -96,7 +96,9 @@ export function landed(judged: Judged): Verdict | undefined {
   const wasSeen = contract.before === undefined ? orNull(after ?? checked) !== null : after !== undefined;
   // What a later action has left may look like this undo, but undoing that action would bring this one back.
   // Nor is a resource back that only has the name of the one which was deleted.
-  const isOthers = mine.some(({ by, state }) => by || (state === 'stays' && writesPreState(planned)));
+  const isOthers = mine.some(
+    ({ by, state }) => by || (state === 'stays' && sendsEarlierValues(planned, undoable)),
+  );
   if (!sent && isOthers && isGuarded(planned, undoable)) return undefined;
   if (shows) return ending(judged, sent || wasSeen ? 'verified' : 'unchecked');
   if ((planned.call.expect?.length && !expectsNothing) || !isBack || !(planned.first || planned.last))
