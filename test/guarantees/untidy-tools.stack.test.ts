@@ -175,6 +175,17 @@ describe('what was there before the action stays', () => {
     expect(table.row).toEqual({ a: 2, b: 1 });
   });
 
+  it.each([
+    ['with a read', {}, 'failed'],
+    ['with none', { observe: undefined, effect: undefined }, 'unknown'],
+  ])('a row whose creation returned an error, %s', async (_, more, state) => {
+    const { fleet, far, table, act } = await open({ ...undoneBy('patch', 'del'), ...more }, { a: 1 });
+    far.tools.patch = () => ({ error: 'It exists already.' });
+    expect((await act({ fields: { a: 2 } })).state).toBe(state);
+    await undo(fleet);
+    expect(table.row).toEqual({ a: 1 });
+  });
+
   it('a tag that was added again', async () => {
     const manifest = undoneBy('tag', 'untag', { tag: '${args.tag}' });
     const { fleet, table, act } = await open(manifest, { tags: ['x'], saves: 0 });

@@ -12,6 +12,7 @@ import { undoCalls } from '../protocol/manifest.ts';
 import { scopeOf } from './contract.ts';
 import { producedIds } from './ids.ts';
 import { keepReported, type Secrets } from './keep.ts';
+import { isErrorReply } from './reply.ts';
 
 /** How a call ended, and on whose word. */
 export interface Ending extends Reported {
@@ -39,18 +40,20 @@ export function windowOf({ manifest }: Contract): number {
   return (manifest?.effect?.windowSeconds ?? 10) * SECOND;
 }
 
-/** Some tools report an error as an ordinary result. */
+/** Some tools report an error as an ordinary result. Only the manifest can say that it had no effect. */
 export function applyFailedWhen(ending: Ending, action: Action, contract: Contract): Ending {
   const { result = null } = ending;
   const condition = contract.manifest?.failedWhen;
-  if (ending.state !== 'executed' || !condition || deeperThan(result)) return ending;
+  if (ending.state !== 'executed' || deeperThan(result)) return ending;
+  const ended = (state: Ending['state']): Ending => ({
+    ...ending,
+    state,
+    error: typeof result === 'string' ? result : JSON.stringify(result),
+  });
+  // Undoing a call that was refused could remove what was there before it.
+  if (!condition) return action.undoable && isErrorReply(result) ? ended('unknown') : ending;
   try {
-    if (!isTrue(conditionOf(condition), scopeOf(action, contract, result))) return ending;
-    return {
-      ...ending,
-      state: 'failed',
-      error: typeof result === 'string' ? result : JSON.stringify(result),
-    };
+    return isTrue(conditionOf(condition), scopeOf(action, contract, result)) ? ended('failed') : ending;
   } catch (error) {
     // The reply said that it succeeded, and nothing readable says otherwise.
     if (error instanceof ExpressionError) return ending;

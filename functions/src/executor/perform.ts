@@ -44,8 +44,8 @@ export async function perform(
   // A refusal of a second send says nothing of the first.
   if (action.state === 'unknown' && ending.state !== 'executed') return { action };
 
-  const readable = outcome.kind === 'unknown' && outcome.ended && canBeRead(contract);
-  if (readable)
+  const hasEnded = outcome.kind === 'succeeded' || (outcome.kind === 'unknown' && outcome.ended);
+  if (ending.state === 'unknown' && hasEnded && canBeRead(contract))
     ending = weighByRead(
       ending,
       { action, contract },
